@@ -1,0 +1,130 @@
+//! A process's only way to the outside.
+
+use crate::network::Hop;
+use crate::world::{Boot, Event, World};
+use crate::{Duration, Identity, Ip, Level, LogLine, Name, Process, Protocol, Rng, SocketAddr, Stream, Tick, Time};
+
+/// The clock, network, log and randomness of one process, lent to it for one handler.
+pub struct Context<'a, P: Process> {
+    pub(crate) world: &'a mut World<P>,
+    pub(crate) boot: Boot,
+    pub(crate) rng: &'a mut Rng,
+}
+
+impl<P: Process> Context<'_, P> {
+    /// The calendar time.
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.world.now()
+    }
+
+    /// The time on the clock that drives timers.
+    #[inline]
+    pub fn tick(&self) -> Tick {
+        self.world.queue.now()
+    }
+
+    /// This process's own random stream.
+    #[inline]
+    pub fn rng(&mut self) -> &mut Rng {
+        self.rng
+    }
+
+    /// The name, address and node ID with which this process started.
+    pub fn identity(&self) -> Identity {
+        self.world.hosts[self.boot.host].started_as
+    }
+
+    /// The address to which this process is bound.
+    #[inline]
+    pub fn ip(&self) -> Ip {
+        self.identity().ip
+    }
+
+    /// The text of a name.
+    pub fn text(&self, name: Name) -> &str {
+        self.world.hosts.text(name)
+    }
+
+    /// The name with that text.
+    pub fn intern(&mut self, text: &str) -> Name {
+        self.world.hosts.intern(text)
+    }
+
+    /// Looks up a DNS name or reads an IP literal.
+    pub fn resolve(&self, name: &str) -> Vec<Ip> {
+        self.world.dns.resolve(&self.world.hosts, name)
+    }
+
+    /// Has [`Process::on_timer`] called after that long.
+    #[inline]
+    pub fn set_timer(&mut self, after: Duration, timer: P::Timer) {
+        self.world.schedule(after, Event::Timer(self.boot, timer));
+    }
+
+    /// Sends a datagram to whoever holds the address when it arrives.
+    #[inline]
+    pub fn send(&mut self, to: SocketAddr, message: P::Message) {
+        let (world, sender) = (&mut *self.world, self.boot.host);
+        let host = &world.hosts[sender];
+        if !host.is_bound() || world.network.loses_datagram() {
+            return;
+        }
+        let from = host.started_as.ip;
+        let mut latency = world.network.draw_latency();
+        if world.network.has_faults()
+            && let Some(receiver) = world.hosts.holder(to.ip)
+        {
+            let hop = Hop { from: sender, to: receiver, protocol: Protocol::Udp, port: Some(to.port) };
+            latency += world.network.added_delay(hop);
+        }
+        world.schedule(latency, Event::Datagram { sender, from, to, message });
+    }
+
+    /// Opens a stream. The handshake starts with the first write, and fails if it is not done within `timeout`.
+    pub fn connect(&mut self, to: SocketAddr, timeout: Duration) -> Stream {
+        self.world.connect(self.boot, to, timeout)
+    }
+
+    /// Sends a message after all earlier ones on this stream. If the stream has ended, [`Process::on_closed`] is
+    /// called for it again.
+    #[inline]
+    pub fn write(&mut self, stream: Stream, message: P::Message) {
+        self.world.write(self.boot, stream, message);
+    }
+
+    /// Closes a stream. The other side still gets what was written.
+    pub fn close(&mut self, stream: Stream) {
+        self.world.close(stream);
+    }
+
+    /// The address at the other end of a stream that has not ended.
+    pub fn peer_of(&self, stream: Stream) -> Option<Ip> {
+        self.world.connections.peer_of(stream)
+    }
+
+    /// Tells whoever watches the run. [`Sim::run_until`](crate::Sim::run_until) returns after this handler.
+    pub fn report(&mut self, report: P::Report) {
+        self.world.reports.push((self.boot.host, report));
+        self.world.interrupted = true;
+    }
+
+    /// Ends the process when this handler returns.
+    pub fn exit(&mut self) {
+        self.world.exiting = true;
+        self.world.interrupted = true;
+    }
+
+    /// Whether anybody reads the log. [`log!`](crate::log) checks this.
+    #[inline]
+    pub fn is_logging(&self) -> bool {
+        self.world.log.is_read()
+    }
+
+    /// Writes a line to the log. Prefer [`log!`](crate::log).
+    #[cold]
+    pub fn write_log(&mut self, level: Level, text: String) {
+        let line = LogLine { at: self.now(), host: self.boot.host, level, text };
+        self.world.interrupted |= self.world.log.write(line);
+    }
+}

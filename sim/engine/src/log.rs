@@ -1,0 +1,105 @@
+//! The nodes' logs. A line is formatted only if somebody will read it.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use crate::{HostId, Time};
+
+/// How serious a log line is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// Normal operation.
+    Info,
+    /// Something odd.
+    Warn,
+    /// Something failed.
+    Error,
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Info => "[INFO]",
+            Self::Warn => "[WARN]",
+            Self::Error => "[ERROR]",
+        })
+    }
+}
+
+/// A line that a process logged.
+#[derive(Clone, Debug)]
+pub struct LogLine {
+    /// When.
+    pub at: Time,
+    /// Where.
+    pub host: HostId,
+    /// How serious.
+    pub level: Level,
+    /// What.
+    pub text: String,
+}
+
+/// A text that the log is watched for, numbered from 0 in the order given to [`Log::watch`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PatternId(pub usize);
+
+/// Keeps log lines, or just notes which hosts have logged certain texts.
+#[derive(Debug, Default)]
+pub struct Log {
+    lines: Option<Vec<LogLine>>,
+    patterns: Vec<String>,
+    matches: BTreeSet<(PatternId, HostId)>,
+}
+
+impl Log {
+    /// Keeps every line from now on.
+    pub fn record(&mut self) {
+        self.lines.get_or_insert_default();
+    }
+
+    /// Takes the lines kept so far.
+    pub fn take_lines(&mut self) -> Vec<LogLine> {
+        self.lines.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// Looks for these texts in every line from now on.
+    pub fn watch(&mut self, patterns: &[String]) {
+        self.patterns = patterns.to_vec();
+    }
+
+    /// Whether the host has logged a line that contains the pattern.
+    pub fn has_matched(&self, pattern: PatternId, host: HostId) -> bool {
+        self.matches.contains(&(pattern, host))
+    }
+
+    #[inline]
+    pub(crate) fn is_read(&self) -> bool {
+        self.lines.is_some() || !self.patterns.is_empty()
+    }
+
+    /// Returns whether the line is its host's first match of some pattern.
+    pub(crate) fn write(&mut self, line: LogLine) -> bool {
+        let before = self.matches.len();
+        if !self.patterns.is_empty() {
+            let printed = format!("{:7} {}", line.level, line.text);
+            let found = self.patterns.iter().enumerate().filter(|(_, pattern)| printed.contains(*pattern));
+            self.matches.extend(found.map(|(index, _)| (PatternId(index), line.host)));
+        }
+        if let Some(lines) = &mut self.lines {
+            lines.push(line);
+        }
+        self.matches.len() > before
+    }
+}
+
+/// Logs a line from a process: `log!(cx, Warn, "lost {peer}")`. The arguments are evaluated only if the log is read,
+/// so they must have no side effects.
+#[macro_export]
+macro_rules! log {
+    ($cx:expr, $level:ident, $($format:tt)*) => {
+        if $cx.is_logging() {
+            let text = format!($($format)*);
+            $cx.write_log($crate::Level::$level, text);
+        }
+    };
+}
