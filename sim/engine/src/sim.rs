@@ -176,6 +176,11 @@ impl<P: Process> Sim<P> {
         self.world.network.answers(from, host, protocol, to.port).then_some((host, process))
     }
 
+    /// Whether stream data that was lost on the way would get through if it were sent again now.
+    pub fn has_late_data(&self) -> bool {
+        self.world.has_late_data()
+    }
+
     /// A copy of the host's disk as it is now.
     pub fn disk(&self, host: HostId) -> P::Disk {
         self.process(host).map_or_else(|| self.slots[host.index()].disk.clone(), P::disk)

@@ -163,6 +163,18 @@ impl<P: Process> World<P> {
         }
     }
 
+    pub fn has_late_data(&self) -> bool {
+        let is_late = |connection: &Connection<P::Message>, end: &End<P::Message>, other: &End<P::Message>| {
+            let is_waiting = end.retries > 0 && end.outbox.front().is_some_and(|segment| segment.message.is_some());
+            let (Some(sender), Some(receiver)) = (end.owner, other.owner) else { return false };
+            is_waiting
+                && self.is_alive(receiver)
+                && [sender, receiver].iter().all(|boot| self.hosts[boot.host].is_bound())
+                && self.network.answers(sender.host, receiver.host, Protocol::Tcp, connection.port)
+        };
+        self.connections.all.iter().any(|c| is_late(c, &c.ends[0], &c.ends[1]) || is_late(c, &c.ends[1], &c.ends[0]))
+    }
+
     #[inline]
     fn transmit(&mut self, sender: HostId, stream: Stream, message: Option<P::Message>) {
         let (now, latency) = (self.queue.now(), self.latency_from(sender, stream));

@@ -1,0 +1,16 @@
+//! From bytes to a tree of values that remember where they stand.
+
+mod error;
+mod fields;
+mod scalar;
+mod setting;
+mod source;
+mod tree;
+mod yaml;
+
+pub use error::{Error, Errors, Result, suggest};
+pub use fields::Fields;
+pub use scalar::{parse_seeds, parse_time};
+pub use setting::Setting;
+pub use source::{Source, Span};
+pub use tree::{Node, Value};

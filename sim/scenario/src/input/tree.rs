@@ -1,0 +1,204 @@
+//! A tree of untyped values. A scalar stays text until its reader says what it is, so `1.10` is never 1.1.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use super::{Error, Result, Span};
+
+/// A key that contains one of these has a secret for its value, however deeply nested.
+const SECRET_KEYS: &[&str] =
+    &["acl", "encrypt", "env", "files", "license", "password", "secret", "token", "users", "_key"];
+/// A scalar that contains one of these may hold credentials.
+const SECRET_TEXTS: &[&str] = &["identified", "password", "provider=", "secret", "token=", "://"];
+
+/// A value, and where it stands in the input.
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// The value.
+    pub value: Value,
+    /// Its place.
+    pub span: Span,
+    pub(super) is_secret: bool,
+}
+
+/// The shapes that a value can have.
+#[derive(Clone, Debug)]
+pub enum Value {
+    /// Nothing.
+    Null,
+    /// A word, number or text.
+    Scalar(String),
+    /// A list.
+    List(Vec<Node>),
+    /// A map, in the order written. Its keys are distinct scalars.
+    Map(Vec<(Node, Node)>),
+}
+
+impl Node {
+    /// A node. Values under keys such as `encrypt` or `password` become secret, and never print.
+    pub fn new(mut value: Value, span: Span) -> Self {
+        let mentions = |text: &str, words: &[&str]| {
+            let text = text.to_ascii_lowercase();
+            words.iter().any(|word| text.contains(word))
+        };
+        let is_secret = matches!(&value, Value::Scalar(text) if mentions(text, SECRET_TEXTS));
+        if let Value::Map(entries) = &mut value {
+            for (key, value) in entries {
+                key.is_secret = false;
+                if mentions(key.key(), SECRET_KEYS) {
+                    value.hide();
+                }
+            }
+        }
+        Self { value, span, is_secret }
+    }
+
+    fn hide(&mut self) {
+        match &mut self.value {
+            Value::Null => {}
+            Value::Scalar(_) => self.is_secret = true,
+            Value::List(items) => items.iter_mut().for_each(Self::hide),
+            Value::Map(entries) => entries.iter_mut().for_each(|(_, value)| value.hide()),
+        }
+    }
+
+    /// The secret scalars in this tree.
+    pub(super) fn secrets(&self) -> Vec<&Self> {
+        match &self.value {
+            Value::List(items) => items.iter().flat_map(Self::secrets).collect(),
+            Value::Map(entries) => entries.iter().flat_map(|(_, value)| value.secrets()).collect(),
+            _ => self.is_secret.then_some(self).into_iter().collect(),
+        }
+    }
+
+    /// An error at this node.
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        self.span.error(message)
+    }
+
+    /// An error that says what was expected in place of this node.
+    pub fn expected(&self, what: &str) -> Error {
+        self.error(match &self.value {
+            Value::Null => format!("expected {what}, found nothing"),
+            Value::Scalar(_) => format!("expected {what}, found `{self}`"),
+            Value::List(_) => format!("expected {what}, found a list"),
+            Value::Map(_) => format!("expected {what}, found a map"),
+        })
+    }
+
+    /// Whether the node is empty.
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null)
+    }
+
+    /// Whether the node is a map.
+    pub fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    /// The text, if this is a scalar.
+    pub fn as_text(&self) -> Option<&str> {
+        match &self.value {
+            Value::Scalar(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The text of a map's key.
+    pub fn key(&self) -> &str {
+        self.as_text().unwrap_or_default()
+    }
+
+    /// The text of a scalar.
+    pub fn text(&self) -> Result<&str> {
+        self.as_text().ok_or_else(|| self.expected("text"))
+    }
+
+    /// A path, relative to the file in which it stands.
+    pub fn path(&self) -> Result<PathBuf> {
+        let path = self.as_text().ok_or_else(|| self.expected("a path"))?;
+        Ok(self.span.path().parent().map_or_else(|| path.into(), |folder| folder.join(path)))
+    }
+
+    /// The items of a list. Nothing is an empty list.
+    pub fn list(&self) -> Result<&[Self]> {
+        match &self.value {
+            Value::List(items) => Ok(items),
+            Value::Null => Ok(&[]),
+            _ => Err(self.expected("a list")),
+        }
+    }
+
+    /// The items of a list, or else the node itself.
+    pub fn one_or_many(&self) -> &[Self] {
+        self.list().unwrap_or(std::slice::from_ref(self))
+    }
+
+    /// The keys and values of a map. Nothing is an empty map.
+    pub fn entries(&self) -> Result<&[(Self, Self)]> {
+        match &self.value {
+            Value::Map(entries) => Ok(entries),
+            Value::Null => Ok(&[]),
+            _ => Err(self.expected("a map")),
+        }
+    }
+
+    /// The value of a key, if this is a map that has it and it is not empty.
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        let (_, value) = self.entries().ok()?.iter().find(|(name, _)| name.key() == key)?;
+        Some(value).filter(|value| !value.is_null())
+    }
+
+    /// The value of a key, to change.
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
+        let Value::Map(entries) = &mut self.value else { return None };
+        entries.iter_mut().find(|(name, _)| name.key() == key).map(|(_, value)| value)
+    }
+
+    /// Takes a key out of a map.
+    pub fn remove(&mut self, key: &str) -> Option<Self> {
+        let Value::Map(entries) = &mut self.value else { return None };
+        let index = entries.iter().position(|(name, _)| name.key() == key)?;
+        Some(entries.remove(index).1)
+    }
+
+    /// Lays another tree over this one: maps merge, and anything else is replaced.
+    pub fn merge(&mut self, overlay: &Self) {
+        let (Value::Map(entries), Value::Map(changes)) = (&mut self.value, &overlay.value) else {
+            *self = overlay.clone();
+            return;
+        };
+        for (key, value) in changes {
+            match entries.iter_mut().find(|(known, _)| known.key() == key.key()) {
+                Some((_, known)) => known.merge(value),
+                None => entries.push((key.clone(), value.clone())),
+            }
+        }
+    }
+}
+
+/// Writes YAML on one line, with secrets blanked.
+impl fmt::Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.value {
+            Value::Null => f.write_str("null"),
+            Value::Scalar(_) if self.is_secret => f.write_str("REDACTED"),
+            Value::Scalar(text) if is_plain(text) => f.write_str(text),
+            Value::Scalar(text) => write!(f, "{}", serde_json::Value::from(text.as_str())),
+            Value::List(items) => write!(f, "[{}]", items.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")),
+            Value::Map(entries) if entries.is_empty() => f.write_str("{}"),
+            Value::Map(entries) => {
+                let entries: Vec<String> = entries.iter().map(|(key, value)| format!("{key}: {value}")).collect();
+                write!(f, "{{ {} }}", entries.join(", "))
+            }
+        }
+    }
+}
+
+/// Whether YAML reads the text back unchanged without quotes.
+fn is_plain(text: &str) -> bool {
+    text.starts_with(char::is_alphanumeric)
+        && text.chars().all(|letter| letter.is_alphanumeric() || "_-./% ".contains(letter))
+        && !text.ends_with(' ')
+        && !text.eq_ignore_ascii_case("null")
+}

@@ -1,0 +1,52 @@
+//! Scenario files, and what it takes to run and judge them on any [`System`].
+//!
+//! [`Systems::load`] turns a file into a [`Scenario`]. Each of its [`Variant`]s runs one seed with [`Variant::run`],
+//! or many with [`sweep`]. A [`Tally`] of the runs says whether the file's expectation is met.
+
+mod driver;
+mod input;
+mod plan;
+mod run;
+mod scenario;
+mod sweep;
+mod system;
+mod tally;
+mod vocabulary;
+mod world;
+
+pub use driver::{Done, Driver, Failure, HostAction, NewAddress, Wake};
+pub use input::{Error, Errors, Fields, Node, Result, Setting, Source, Span, Value, parse_seeds, parse_time, suggest};
+pub use plan::{Drawn, Expect, Nodes, Plan, Reader};
+pub use run::{
+    Cue, Entry, Findings, Measure, Moment, Options, Outcome, Picks, Run, RunError, Stuck, Subject, Violation, try_all,
+};
+pub use scenario::{Scenario, Systems, Variant};
+pub use sweep::{Job, sweep};
+pub use system::{Change, Group, Invariant, System, Window};
+pub use tally::{Shortfall, Tally, ViolationTally};
+pub use vocabulary::{Args, Field, Kind, Shape, Word};
+pub use world::World;
+
+/// The bounds on a scenario and on one run.
+pub mod limits {
+    use churnsim_engine::Duration;
+
+    /// The size of an input file.
+    pub const FILE_BYTES: u64 = 1 << 20;
+    /// The nodes of a YAML file, with aliases expanded.
+    pub const YAML_NODES: usize = 100_000;
+    /// The nesting of a YAML file.
+    pub const YAML_DEPTH: usize = 64;
+    /// The hosts of a run.
+    pub const HOSTS: usize = 10_000;
+    /// The simulated time of a run.
+    pub const RUN_TIME: Duration = Duration::days(365);
+    /// The steps that a run executes.
+    pub const STEPS: u64 = 100_000;
+    /// The events of a run by default, before the allowance for its hosts.
+    pub const EVENTS: u64 = 200_000_000;
+    /// The further events allowed for each host.
+    pub const EVENTS_PER_HOST: u64 = 1_000_000;
+    /// The operations of one evaluation of an `expr`.
+    pub const EXPR_OPERATIONS: u64 = 10_000;
+}

@@ -1,0 +1,68 @@
+//! The `expect` key.
+
+use std::ops::RangeInclusive;
+
+use churnsim_engine::Share;
+
+use super::Invariants;
+use crate::{Node, Outcome, Result, Run, System};
+
+/// What a sweep of a variant must show. An `error` outcome never meets it.
+#[derive(Clone, Debug, Default)]
+pub enum Expect {
+    /// Every seed passes.
+    #[default]
+    Pass,
+    /// A claim about the invariants named, and about no others.
+    Named {
+        /// Each of these is violated on some seeds.
+        violates: Vec<String>,
+        /// On what share of the seeds. `None` is at least one.
+        share: Option<RangeInclusive<Share>>,
+        /// These hold on every seed.
+        holds: Vec<String>,
+        /// Whether runs may get stuck.
+        allows_stuck: bool,
+    },
+}
+
+impl Expect {
+    pub(super) fn read<S: System>(node: &Node, invariants: &Invariants<S>) -> Result<Self> {
+        if !node.is_map() {
+            let help = "write `pass`, or a map such as `{ violates: [leader_available] }`";
+            return node.choice(&[("pass", ())]).map(|()| Self::Pass).map_err(|error| error.help(help));
+        }
+        node.fields(["violates", "share", "holds", "stuck"])?;
+        let name = |word: &Node| match word.text()? {
+            name if invariants.is_off(name) => Err(word.error(format!("`{name}` is switched off in this variant"))),
+            name if invariants.names().any(|known| known == name) => Ok(name.to_owned()),
+            _ => Err(word.unknown("invariant", invariants.names())),
+        };
+        let names = |key| node.get(key).map_or(&[][..], Node::one_or_many).iter().map(name).collect::<Result<Vec<_>>>();
+        let (violates, holds) = (names("violates")?, names("holds")?);
+        if let Some(both) = violates.iter().find(|name| holds.contains(name)) {
+            return Err(node.error(format!("`{both}` stands under both `violates` and `holds`")));
+        }
+        if let Some(share) = node.get("share").filter(|_| violates.is_empty()) {
+            return Err(share.error("`share` needs `violates`"));
+        }
+        let allows_stuck = node.read("stuck", Node::flag)?.unwrap_or(false);
+        Ok(Self::Named { violates, share: node.read("share", Node::share_range)?, holds, allows_stuck })
+    }
+
+    /// Whether a sweep could include this run and still meet the expectation.
+    pub fn allows(&self, run: &Run) -> bool {
+        match self {
+            Self::Pass => run.outcome() == Outcome::Pass,
+            Self::Named { holds, allows_stuck, .. } => {
+                let holds = holds.iter().all(|name| run.violation(name).is_none());
+                holds && run.error.is_none() && (*allows_stuck || run.stuck.is_none())
+            }
+        }
+    }
+
+    /// Whether the expectation asks for this invariant to be violated.
+    pub fn wants_violated(&self, invariant: &str) -> bool {
+        matches!(self, Self::Named { violates, .. } if violates.iter().any(|name| name == invariant))
+    }
+}

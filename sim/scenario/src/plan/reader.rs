@@ -1,0 +1,189 @@
+//! The context in which steps and conditions are read.
+
+use std::sync::Arc;
+
+use churnsim_engine::{DurationRange, PatternId};
+use indexmap::{IndexMap, IndexSet};
+
+use super::Exprs;
+use crate::{Errors, Group, Node, Result, System, limits};
+
+/// Nodes named in a step or an invariant. [`Picks`](crate::Picks) gives the hosts when it runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Nodes(pub(crate) usize);
+
+/// A duration in a step, which may be a range. [`Picks`](crate::Picks) gives what was drawn when it runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Drawn(pub(crate) usize);
+
+/// One word of NODES.
+#[derive(Clone, Debug)]
+pub(crate) enum Selector {
+    All,
+    Group(Group),
+    Bound,
+    Handle,
+}
+
+/// What must be resolved or drawn when a step begins.
+#[derive(Debug, Default)]
+pub(crate) struct Slots {
+    pub nodes: Vec<Vec<(String, Selector)>>,
+    pub durations: Vec<DurationRange>,
+}
+
+/// How often the step being read runs.
+#[derive(Clone, Copy)]
+pub(super) struct Times {
+    pub at_least: u64,
+    pub at_most: u64,
+}
+
+/// Turns the values in a verb or condition into typed ones, and keeps track of the names that a scenario has.
+pub struct Reader<S: System> {
+    system: Arc<S>,
+    groups: Vec<String>,
+    pub(super) handles: IndexSet<String>,
+    certain_hosts: u64,
+    /// Handles are checked last, because a later step may add the host.
+    used_handles: Vec<Node>,
+    pub(super) bound: Vec<String>,
+    pub(super) slots: Slots,
+    pub(super) times: Times,
+    /// The number of the step being read, such as `[2, 1]` for step 2.1.
+    pub(super) position: Vec<usize>,
+    /// The conditions of the user's own invariants.
+    pub(super) defined: IndexMap<String, Node>,
+    pub(super) conditions_read: usize,
+    pub(super) patterns: IndexSet<String>,
+    pub(super) reads_log: bool,
+    pub(super) exprs: Vec<(Node, Vec<(String, Nodes)>)>,
+    pub(super) notes: IndexSet<String>,
+    pub(super) errors: Errors,
+}
+
+impl<S: System> Reader<S> {
+    pub(super) fn new(system: Arc<S>, notes: Vec<String>, block: &Node) -> Result<Self> {
+        let mut reader = Self {
+            groups: system.groups(),
+            handles: system.handles().into_iter().collect(),
+            system,
+            certain_hosts: 0,
+            used_handles: Vec::new(),
+            bound: Vec::new(),
+            slots: Slots::default(),
+            times: Times { at_least: 1, at_most: 1 },
+            position: Vec::new(),
+            defined: IndexMap::new(),
+            conditions_read: 0,
+            patterns: IndexSet::new(),
+            reads_log: false,
+            exprs: Vec::new(),
+            notes: notes.into_iter().collect(),
+            errors: Errors::default(),
+        };
+        reader.count_hosts(reader.handles.len() as u64, block)?;
+        Ok(reader)
+    }
+
+    /// The system's block.
+    pub fn system(&self) -> Arc<S> {
+        Arc::clone(&self.system)
+    }
+
+    /// Tells the user something about the input, once.
+    pub fn note(&mut self, note: String) {
+        self.notes.insert(note);
+    }
+
+    /// Reads NODES.
+    pub fn nodes(&mut self, node: &Node) -> Result<Nodes> {
+        if node.one_or_many().is_empty() {
+            return Err(node.expected("at least one node"));
+        }
+        let selectors = node.one_or_many().iter().map(|word| self.selector(word)).collect::<Result<_>>()?;
+        self.slots.nodes.push(selectors);
+        Ok(Nodes(self.slots.nodes.len() - 1))
+    }
+
+    /// Reads the NODES under the key `node`.
+    pub fn node(&mut self, args: &Node) -> Result<Nodes> {
+        self.nodes(args.need("node")?)
+    }
+
+    /// Reads a duration or a range of them.
+    pub fn duration(&mut self, node: &Node) -> Result<Drawn> {
+        Ok(self.range(node.duration_range()?))
+    }
+
+    /// Makes a handle known, for a host that a verb may add.
+    pub fn declare(&mut self, handle: String, at: &Node) -> Result<()> {
+        let is_new = self.handles.insert(handle);
+        self.count_hosts(is_new.into(), at)
+    }
+
+    /// Makes known the next `count` handles of the series `prefix1`, `prefix2`, ..., for each time the step may run.
+    pub fn declare_next(&mut self, prefix: &str, count: u64, at: &Node) -> Result<()> {
+        self.count_hosts(count.saturating_mul(self.times.at_least), at)?;
+        let room = (2 * limits::HOSTS).saturating_sub(self.handles.len()) as u64;
+        let is_in_series = |handle: &&String| handle.strip_prefix(prefix).is_some_and(|n| n.parse::<u32>().is_ok());
+        let taken = self.handles.iter().filter(is_in_series).count() as u64;
+        let numbers = taken + 1..=taken + count.saturating_mul(self.times.at_most).min(room);
+        self.handles.extend(numbers.map(|number| format!("{prefix}{number}")));
+        Ok(())
+    }
+
+    pub(super) fn range(&mut self, range: DurationRange) -> Drawn {
+        self.slots.durations.push(range);
+        Drawn(self.slots.durations.len() - 1)
+    }
+
+    pub(super) fn pattern(&mut self, text: &str) -> PatternId {
+        self.reads_log = true;
+        PatternId(self.patterns.insert_full(text.to_owned()).0)
+    }
+
+    /// Reads the word after `as`, and makes it known to the steps that follow.
+    pub(super) fn bind(&mut self, word: &Node) -> Result<String> {
+        let text = word.text()?.to_owned();
+        if text == "all" || self.groups.contains(&text) || self.handles.contains(&text) {
+            return Err(word.error(format!("`{word}` already names nodes")).help("choose another word, such as `it`"));
+        }
+        self.bound.push(text.clone());
+        Ok(text)
+    }
+
+    /// Makes the checks that need the whole file.
+    pub(super) fn finish(&mut self) -> Exprs {
+        let unknown = self.used_handles.iter().filter(|word| !self.handles.contains(word.key().trim()));
+        for word in unknown.take(30) {
+            let words = self.groups.iter().chain(&self.bound).chain(&self.handles).map(String::as_str);
+            self.errors.push(word.unknown("node", std::iter::once("all").chain(words)));
+        }
+        Exprs::compile(std::mem::take(&mut self.exprs), &self.handles, &mut self.errors)
+    }
+
+    fn selector(&mut self, word: &Node) -> Result<(String, Selector)> {
+        let text =
+            word.as_text().ok_or_else(|| word.expected("a handle such as s1, a group or a list of them"))?.trim();
+        let selector = if text == "all" {
+            Selector::All
+        } else if let Some(group) = self.groups.iter().position(|group| group == text) {
+            Selector::Group(Group(group))
+        } else if self.bound.iter().any(|bound| bound == text) {
+            Selector::Bound
+        } else {
+            self.used_handles.push(word.clone());
+            Selector::Handle
+        };
+        Ok((text.to_owned(), selector))
+    }
+
+    fn count_hosts(&mut self, more: u64, at: &Node) -> Result<()> {
+        self.certain_hosts = self.certain_hosts.saturating_add(more);
+        if self.certain_hosts > limits::HOSTS as u64 {
+            return Err(at.error(format!("more than the limit of {} hosts", limits::HOSTS)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,188 @@
+//! A step: one verb, and the keys that may stand beside it.
+
+use churnsim_engine::{Digest, Duration};
+
+use super::reader::Times;
+use super::{Action, Drawn, Reader, Slots};
+use crate::{Node, Result, System, limits};
+
+/// The keys beside a verb.
+pub(crate) const MODIFIERS: [&str; 7] = ["name", "as", "timeout", "measure", "may_fail", "must_fail", "for"];
+
+/// Whether a step is meant to succeed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Expectation {
+    Succeeds,
+    MayFail,
+    MustFail,
+}
+
+pub(crate) struct Step<S: System> {
+    /// Its place, such as `2` or `4.1`.
+    pub number: String,
+    /// Its `name`, or else its verb as written.
+    pub title: String,
+    /// Names its random stream. It comes from the step's text, so it does not shift when other steps come or go.
+    pub stream: Digest,
+    pub action: Action<S>,
+    pub slots: Slots,
+    pub binds: Option<String>,
+    pub timeout: Option<Drawn>,
+    pub lasts: Option<Drawn>,
+    pub measure: Option<String>,
+    pub expectation: Expectation,
+}
+
+impl<S: System> Reader<S> {
+    /// Reads the steps of a file, and refuses them if they cannot fit the limits of a run.
+    pub(super) fn procedure(&mut self, node: &Node) -> Result<Vec<Step<S>>> {
+        let steps = self.steps(node)?;
+        let (micros, count) = least_cost(&steps);
+        if micros > limits::RUN_TIME.as_micros() {
+            return Err(node.error(format!("the waits add up to more than the limit of {}", limits::RUN_TIME)));
+        }
+        if count > limits::STEPS {
+            return Err(node.error(format!("more than the limit of {} executed steps", limits::STEPS)));
+        }
+        Ok(steps)
+    }
+
+    /// Reads a list of steps. A faulty step is recorded and left out, so that the later ones are still checked.
+    pub(super) fn steps(&mut self, node: &Node) -> Result<Vec<Step<S>>> {
+        let items = node.list().map_err(|error| error.help("begin each step with `- `"))?;
+        let mut steps = Vec::new();
+        for (index, item) in items.iter().enumerate() {
+            let outer = std::mem::take(&mut self.slots);
+            self.position.push(index + 1);
+            let step = self.step(item);
+            self.position.pop();
+            self.slots = outer;
+            steps.extend(self.errors.keep(step));
+        }
+        Ok(steps)
+    }
+
+    /// Reads steps that run between `at_least` and `at_most` times for each run of the step around them.
+    pub(super) fn looped_steps(&mut self, node: &Node, at_least: u64, at_most: u64) -> Result<Vec<Step<S>>> {
+        let outer = self.times;
+        self.times =
+            Times { at_least: outer.at_least.saturating_mul(at_least), at_most: outer.at_most.saturating_mul(at_most) };
+        let steps = self.steps(node);
+        self.times = outer;
+        steps
+    }
+
+    /// Reads a list of step lists, of which all or just one will run.
+    pub(super) fn branches(&mut self, node: &Node, runs_all: bool) -> Result<Vec<Vec<Step<S>>>> {
+        if node.list()?.is_empty() {
+            return Err(node.expected("a list of step lists"));
+        }
+        let branch = |(index, branch): (usize, &Node)| {
+            let single = Node::new(crate::Value::List(vec![branch.clone()]), branch.span.clone());
+            self.position.push(index + 1);
+            let steps = self.looped_steps(if branch.is_map() { &single } else { branch }, runs_all.into(), 1);
+            self.position.pop();
+            steps
+        };
+        node.list()?.iter().enumerate().map(branch).collect()
+    }
+
+    fn step(&mut self, node: &Node) -> Result<Step<S>> {
+        let (verb, value) = find_verb::<S>(node)?;
+        let action = match S::VERBS.iter().find(|word| word.name == verb.key()) {
+            Some(word) => Action::System(word.parse(self, verb, value)?),
+            None if S::REFUSED_VERBS.contains(&verb.key()) => {
+                return Err(verb.error(format!("`{verb}` does not apply to {}", S::KEY)));
+            }
+            None => {
+                let word = Action::WORDS.iter().find(|word| word.name == verb.key()).expect("the verb was found");
+                word.parse(self, verb, value)?
+            }
+        };
+        let text = match value.filter(|value| !value.is_null()) {
+            Some(_) if action.has_steps() => action.heading(verb, value),
+            Some(value) => format!("{verb}: {value}"),
+            None => verb.to_string(),
+        };
+        if let Some(lasts) = node.get("for").filter(|_| !action.can_last()) {
+            return Err(lasts.error("`for` stands only beside `until`, `partition`, `drop` or `delay`"));
+        }
+        let flag = |key| Ok(node.read(key, Node::flag)?.unwrap_or(false));
+        let expectation = match (flag("may_fail")?, flag("must_fail")?) {
+            (true, true) => return Err(node.error("a step has `may_fail` or `must_fail`, not both")),
+            (true, false) => Expectation::MayFail,
+            (false, true) => Expectation::MustFail,
+            (false, false) => Expectation::Succeeds,
+        };
+        if let Some(word) =
+            node.get("as").filter(|_| self.slots.nodes.is_empty() && !matches!(action, Action::System(_)))
+        {
+            return Err(word.error(format!("`{verb}` acts on no node, so `as` has nothing to bind")));
+        }
+        Ok(Step {
+            number: self.position.iter().map(usize::to_string).collect::<Vec<_>>().join("."),
+            stream: Digest::of(&text),
+            title: node.read("name", Node::text)?.map_or(text, str::to_owned),
+            action,
+            binds: node.read("as", |word| self.bind(word))?,
+            timeout: node.read("timeout", |timeout| self.duration(timeout))?,
+            lasts: node.read("for", |lasts| self.duration(lasts))?,
+            measure: node.read("measure", Node::text)?.map(str::to_owned),
+            expectation,
+            slots: std::mem::take(&mut self.slots),
+        })
+    }
+}
+
+/// The one key of a step that is a verb, and its value.
+fn find_verb<S: System>(step: &Node) -> Result<(&Node, Option<&Node>)> {
+    let common = Action::<S>::WORDS.iter().map(|word| word.name);
+    let known = common.chain(S::VERBS.iter().map(|word| word.name));
+    let mut keys: Vec<(&Node, Option<&Node>)> = match step.as_text() {
+        Some(_) => vec![(step, None)],
+        None => {
+            let entries = step.entries().map_err(|_| step.expected("a step, such as `restart: s1`"))?;
+            entries.iter().map(|(key, value)| (key, Some(value))).collect()
+        }
+    };
+    keys.retain(|(key, value)| value.is_none() || !MODIFIERS.contains(&key.key()));
+    let (verbs, others): (Vec<_>, Vec<_>) =
+        keys.into_iter().partition(|(key, _)| known.clone().any(|v| v == key.key()));
+    match (verbs.as_slice(), others.first()) {
+        ([], Some((key, None))) if key.key().contains([' ', ':']) => {
+            Err(key.expected("a step").help("write a colon and a space after the verb, as in `restart: s1`"))
+        }
+        ([], Some((key, _))) => Err(key.unknown("verb", known.filter(|verb| !S::REFUSED_VERBS.contains(verb)))),
+        ([(verb, _), ..], Some((key, _))) => Err(match crate::suggest(key.key(), MODIFIERS) {
+            Some(_) => key.unknown("key", MODIFIERS),
+            None => key.error(format!("unknown key `{key}` beside `{verb}`")).help(format!(
+                "a verb's own fields go inside it, as in `{verb}: {{ {key}: ... }}`; beside it stand only {}",
+                MODIFIERS.join(", ")
+            )),
+        }),
+        ([verb], None) => Ok(*verb),
+        ([], None) => Err(step.error("this step has no verb")),
+        ([(first, _), (second, _), ..], None) => Err(second
+            .error(format!("a second verb, `{second}`, in the step of `{first}`"))
+            .help("begin a new step with `- `")),
+    }
+}
+
+/// The least time, in microseconds, and the fewest executed steps that the steps can take.
+fn least_cost<S: System>(steps: &[Step<S>]) -> (u64, u64) {
+    let cost = |step: &Step<S>| match &step.action {
+        _ if step.timeout.is_some() => (0, 0),
+        Action::Wait(wait) => (step.slots.durations[wait.0].low.as_micros(), 0),
+        Action::ForEach { steps, .. } => least_cost(steps),
+        Action::Repeat { times, steps } => {
+            let (micros, count) = least_cost(steps);
+            (micros.saturating_mul(*times), count.max(1).saturating_mul(*times))
+        }
+        Action::Parallel(branches) => branches.iter().map(|steps| least_cost(steps)).max().unwrap_or_default(),
+        Action::OneOf(branches) => branches.iter().map(|steps| least_cost(steps)).min().unwrap_or_default(),
+        _ => (Duration::ZERO.as_micros(), 0),
+    };
+    steps.iter().map(cost).fold((0, 0), |sum: (u64, u64), (micros, count)| {
+        (sum.0.saturating_add(micros), sum.1.saturating_add(count).saturating_add(1))
+    })
+}

@@ -1,0 +1,85 @@
+//! Resolves a step's nodes and draws its durations.
+
+use std::collections::BTreeSet;
+use std::ops::Index;
+
+use churnsim_engine::{Duration, HostId, Hosts, Power, Rng};
+
+use crate::plan::{Selector, Slots};
+use crate::{Done, Drawn, Driver, Failure, Nodes, System};
+
+/// The hosts and durations of one step, fixed when it begins. `picks[nodes]` is never empty.
+#[derive(Debug, Default)]
+pub struct Picks {
+    hosts: Vec<Vec<HostId>>,
+    durations: Vec<Duration>,
+}
+
+impl Picks {
+    /// `bound` looks up a word bound with `as`.
+    pub(super) fn resolve<S: System>(
+        slots: &Slots,
+        driver: &impl Driver<S>,
+        bound: impl Fn(&str) -> Vec<HostId>,
+        rng: &mut Rng,
+    ) -> Done<Self> {
+        let all = driver.hosts();
+        let durations = slots.durations.iter().map(|range| rng.within(*range)).collect();
+        let resolve = |selectors: &Vec<(String, Selector)>| {
+            let mut hosts = Vec::new();
+            for (word, selector) in selectors {
+                let found = match selector {
+                    Selector::All => all.ids().filter(|&host| all[host].power != Power::Destroyed).collect(),
+                    Selector::Group(group) => driver.select(*group, rng),
+                    Selector::Bound => bound(word),
+                    Selector::Handle => all.find(word).into_iter().collect(),
+                };
+                if found.is_empty() {
+                    return Err(Failure::NoNode(word.clone()));
+                }
+                hosts.extend(found);
+            }
+            if selectors.len() > 1 {
+                let mut seen = BTreeSet::new();
+                hosts.retain(|&host| seen.insert(host));
+            }
+            Ok(hosts)
+        };
+        Ok(Self { hosts: slots.nodes.iter().map(resolve).collect::<Done<_>>()?, durations })
+    }
+
+    /// The hosts that the step names first: those that it acts on.
+    pub(super) fn subjects(&self) -> &[HostId] {
+        self.hosts.first().map_or(&[], Vec::as_slice)
+    }
+
+    /// What a reader of the step cannot tell from its text, such as `leader = s2, drew 41s`.
+    pub(super) fn explain(&self, slots: &Slots, all: &Hosts) -> Vec<String> {
+        let nodes = slots.nodes.iter().zip(&self.hosts).filter_map(|(selectors, hosts)| match selectors.as_slice() {
+            [(word, Selector::Group(_) | Selector::Bound)] if hosts.len() <= 7 => {
+                Some(format!("{word} = {}", hosts.iter().map(|&host| all.handle(host)).collect::<Vec<_>>().join(" ")))
+            }
+            _ => None,
+        });
+        let drawn = slots.durations.iter().zip(&self.durations).filter(|(range, _)| range.low != range.high);
+        let mut parts: Vec<String> = nodes.chain(drawn.map(|(_, duration)| format!("drew {duration}"))).collect();
+        parts.dedup();
+        parts
+    }
+}
+
+impl Index<Nodes> for Picks {
+    type Output = [HostId];
+
+    fn index(&self, nodes: Nodes) -> &[HostId] {
+        &self.hosts[nodes.0]
+    }
+}
+
+impl Index<Drawn> for Picks {
+    type Output = Duration;
+
+    fn index(&self, drawn: Drawn) -> &Duration {
+        &self.durations[drawn.0]
+    }
+}

@@ -1,0 +1,266 @@
+//! The loop that alternates between the scripts and the system, and keeps the record of a run.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::pin::pin;
+use std::task::{Context, Waker};
+
+use churnsim_engine::{Digest, Duration, FaultId, HostId, Rng, Time};
+
+use super::watch::Watch;
+use crate::plan::Begin;
+use crate::{Cue, Driver, Entry, Moment, Picks, Plan, Run, RunError, Stuck, System, Violation, Wake, limits};
+
+/// How long the boot may take, and how long windows that keep opening may prolong a run.
+const PATIENCE: Duration = Duration::hours(1);
+
+/// How to run a seed. None of these changes its verdict.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Simulate idle time in full, and check each claim of idleness.
+    pub no_skip: bool,
+    /// Keep the steps and the nodes' logs in [`Run::trace`].
+    pub trace: bool,
+    /// The limit on events, in place of the default.
+    pub max_events: Option<u64>,
+}
+
+/// What the scripts of one run share.
+pub(super) struct Stage<'a, S: System, D> {
+    pub plan: &'a Plan<S>,
+    pub driver: RefCell<D>,
+    pub run: RefCell<Run>,
+    is_traced: bool,
+    /// Time 0, once it has come.
+    origin: Cell<Option<Time>>,
+    /// The earliest time that a script is waiting for.
+    wake: Cell<Time>,
+    pub bindings: RefCell<BTreeMap<String, Vec<HostId>>>,
+    /// How often each random stream has been opened.
+    streams: RefCell<BTreeMap<Digest, u64>>,
+    pub executed_steps: Cell<u64>,
+    /// The faults that end by themselves, and when.
+    pub timed_faults: RefCell<Vec<(Time, FaultId)>>,
+}
+
+impl<S: System> Plan<S> {
+    /// Runs the plan on a driver.
+    pub fn run_on<D: Driver<S>>(&self, driver: D, seed: u64, options: &Options) -> Run {
+        let stage = Stage {
+            plan: self,
+            driver: RefCell::new(driver),
+            run: RefCell::new(Run { seed, ..Run::default() }),
+            is_traced: options.trace,
+            origin: Cell::new(None),
+            wake: Cell::new(Time::NEVER),
+            bindings: RefCell::default(),
+            streams: RefCell::default(),
+            executed_steps: Cell::new(0),
+            timed_faults: RefCell::default(),
+        };
+        // A panic must not cost the trace that leads up to it.
+        let played = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| stage.play()));
+        if let Err(error) = played.unwrap_or_else(|panic| Err(RunError::from_panic(&*panic))) {
+            stage.abort(error);
+        }
+        stage.trace_log();
+        let (digest, events) = stage.driver.borrow().progress();
+        let mut run = Run { digest, events, simulated: stage.elapsed(stage.now()), ..stage.run.take() };
+        run.violations.sort_by_key(|violation| violation.at);
+        run.trace.sort_by_key(|moment| moment.at);
+        run
+    }
+}
+
+impl RunError {
+    pub(crate) fn from_panic(panic: &(dyn std::any::Any + Send)) -> Self {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+        Self::Fault(format!("panic: {}", text.unwrap_or("no message")))
+    }
+}
+
+impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
+    fn play(&'a self) -> Result<(), RunError> {
+        if self.plan.begin == Begin::Settled {
+            let cue = self.cue("boot");
+            let booted = self.drive(None, cue.within(PATIENCE, self.boot(&cue)))?;
+            if let Err(failure) = booted.and_then(|booted| booted) {
+                let reason =
+                    format!("{failure}; to watch the boot, set `begin: stopped` and start the nodes in a step");
+                self.run.borrow_mut().stuck = Some(Stuck { at: Duration::ZERO, step: "the boot".into(), reason });
+                return Ok(());
+            }
+        }
+        self.origin.set(Some(self.now()));
+        self.driver.borrow_mut().begin(self.plan.loss, &self.plan.patterns);
+        let mut watch = Watch::new(self);
+        self.drive(Some(&mut watch), async {
+            match self.run_steps(&self.plan.steps, None).await {
+                Ok(()) if self.plan.has_aftermath => self.aftermath().await,
+                Ok(()) => {}
+                Err(halt) => self.run.borrow_mut().stuck = Some(halt.stuck),
+            }
+        })?;
+        self.close_windows(&mut watch)
+    }
+
+    async fn boot(&self, cue: &Cue<'a, S, D>) -> crate::Done {
+        D::boot(cue).await?;
+        // The first step must not always meet the periodic timers in the same phase.
+        let phase = cue.rng().up_to(S::PERIOD);
+        self.until_settled(phase).await;
+        Ok(())
+    }
+
+    /// Polls a script and advances the system in turn, until the script is done.
+    fn drive<T>(&self, mut watch: Option<&mut Watch>, script: impl Future<Output = T>) -> Result<T, RunError> {
+        let mut script = pin!(script);
+        loop {
+            self.wake.set(Time::NEVER);
+            self.end_timed_faults();
+            let progress = script.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            if let Some(watch) = watch.as_deref_mut() {
+                watch.update(self);
+            }
+            if let Some(error) = self.run.borrow_mut().error.take() {
+                return Err(error);
+            }
+            if let std::task::Poll::Ready(result) = progress {
+                return Ok(result);
+            }
+            self.timed_faults.borrow().iter().for_each(|(end, _)| self.wake_at(*end));
+            // The scripts are not polled at an invariant's deadline, or watching could change what they do.
+            while self.advance(self.wake.get(), watch.as_deref_mut())? == Wake::Invariants {}
+        }
+    }
+
+    fn advance(&self, until: Time, watch: Option<&mut Watch>) -> Result<Wake, RunError> {
+        let end = self.origin.get().unwrap_or_default() + limits::RUN_TIME;
+        if self.now() >= end && until > end {
+            return Err(RunError::Limit(format!("the run passed the limit of {}", limits::RUN_TIME)));
+        }
+        let glance = watch.as_ref().map_or(Time::NEVER, |watch| watch.next_look());
+        let wake = self.driver.borrow_mut().advance(until.min(end), glance)?;
+        if let Some(watch) = watch {
+            watch.update(self);
+        }
+        Ok(wake)
+    }
+
+    /// Goes on until no clock of a `within` invariant is running, or stopped by a fault that will end.
+    fn close_windows(&self, watch: &mut Watch) -> Result<(), RunError> {
+        let mut give_up = Time::ZERO;
+        loop {
+            let next_heal = self.timed_faults.borrow().iter().map(|(end, _)| *end).min();
+            let until = match (watch.last_deadline(), next_heal) {
+                (None, Some(heal)) if watch.has_stopped_clock() => heal,
+                (None, _) => return Ok(()),
+                (Some(deadline), _) => {
+                    if give_up == Time::ZERO {
+                        give_up = deadline + PATIENCE;
+                    }
+                    if self.now() >= give_up {
+                        return Ok(());
+                    }
+                    deadline.min(next_heal.unwrap_or(Time::NEVER))
+                }
+            };
+            self.advance(until, Some(watch))?;
+            if self.end_timed_faults() {
+                give_up = Time::ZERO;
+                watch.update(self);
+            }
+            if let Some(error) = self.run.borrow_mut().error.take() {
+                return Err(error);
+            }
+        }
+    }
+
+    fn end_timed_faults(&self) -> bool {
+        let now = self.now();
+        let ended: Vec<_> = self.timed_faults.borrow_mut().extract_if(.., |(end, _)| *end <= now).collect();
+        for (_, fault) in &ended {
+            self.trace(|| Entry::Remark("a network fault ends".into()));
+            self.driver.borrow_mut().end_fault(Some(*fault));
+        }
+        !ended.is_empty()
+    }
+
+    pub fn now(&self) -> Time {
+        self.driver.borrow().now()
+    }
+
+    /// The time from time 0 to `time`.
+    pub fn elapsed(&self, time: Time) -> Duration {
+        time - self.origin.get().unwrap_or(Time::NEVER)
+    }
+
+    /// Whether it is that time yet. If not, the scripts will be polled then.
+    pub fn has_come(&self, time: Time) -> bool {
+        if self.now() < time {
+            self.wake_at(time);
+        }
+        self.now() >= time
+    }
+
+    pub fn wake_at(&self, time: Time) {
+        self.wake.set(self.wake.get().min(time));
+    }
+
+    /// A fresh random stream of that name.
+    pub fn rng(&self, stream: Digest) -> Rng {
+        let mut streams = self.streams.borrow_mut();
+        let opened = streams.entry(stream).or_default();
+        *opened += 1;
+        Rng::new(self.run.borrow().seed, "step", [stream.value(), *opened])
+    }
+
+    /// A cue for a script that is not a step.
+    pub fn cue(&'a self, purpose: &str) -> Cue<'a, S, D> {
+        Cue { stage: self, picks: Picks::default(), rng: RefCell::new(self.rng(Digest::of(purpose))) }
+    }
+
+    pub fn abort(&self, error: RunError) {
+        self.run.borrow_mut().error.get_or_insert(error);
+    }
+
+    /// Records a violation of an invariant that is judged once, at this instant.
+    pub fn violate(&self, invariant: &str, node: Option<HostId>, detail: String) {
+        if !self.plan.invariants.is_off(invariant) {
+            let at = self.elapsed(self.now());
+            let node = node.map(|host| self.driver.borrow().hosts().handle(host).to_owned());
+            self.record(Violation { invariant: invariant.to_owned(), node, at, since: at, healed: None, detail });
+        }
+    }
+
+    /// Keeps an invariant's first violation. A later one only undoes its healing.
+    pub fn record(&self, violation: Violation) {
+        self.trace_at(violation.at, || Entry::Broke(violation.clone()));
+        let violations = &mut self.run.borrow_mut().violations;
+        match violations.iter_mut().find(|known| known.invariant == violation.invariant) {
+            Some(known) => known.healed = None,
+            None => violations.push(violation),
+        }
+    }
+
+    pub fn trace(&self, entry: impl FnOnce() -> Entry) {
+        self.trace_at(self.elapsed(self.now()), entry);
+    }
+
+    fn trace_at(&self, at: Duration, entry: impl FnOnce() -> Entry) {
+        if self.is_traced && self.origin.get().is_some() {
+            self.trace_log();
+            let entry = entry();
+            self.run.borrow_mut().trace.push(Moment { at, entry });
+        }
+    }
+
+    fn trace_log(&self) {
+        let lines = self.driver.borrow_mut().take_log();
+        let driver = self.driver.borrow();
+        self.run.borrow_mut().trace.extend(lines.into_iter().map(|line| Moment {
+            at: self.elapsed(line.at),
+            entry: Entry::Log { node: driver.hosts().handle(line.host).to_owned(), level: line.level, text: line.text },
+        }));
+    }
+}

@@ -1,0 +1,352 @@
+//! The simulated driver: a system on the engine, with idle time skipped.
+
+use std::sync::Arc;
+
+use churnsim_engine::{
+    Digest, Duration, Fault, FaultId, HostId, Hosts, Ip, LogLine, PatternId, Power, Process, Record, Rng, Share, Sim,
+    Time,
+};
+
+use crate::{
+    Change, Cue, Done, Driver, Failure, Findings, Group, HostAction, NewAddress, Options, Picks, Plan, RunError,
+    System, Wake, limits,
+};
+
+/// With more hosts than this, bulk changes are looked at in batches.
+const EXACT_HOSTS: usize = 64;
+/// A system that has just changed is asked this soon whether it is idle, and then at doubling intervals.
+const FIRST_CLAIM_WAIT: Duration = Duration::secs(1);
+const CLAIM_WAIT_DOUBLINGS: u32 = 4;
+/// An idle system still logs its failing retries. Steps that read the log get this much of that before a skip.
+const LOGGED_BEFORE_SKIP: Duration = Duration::mins(10);
+
+/// One simulated run of the system `S`.
+pub struct World<S: System> {
+    /// The scenario's block for the system.
+    pub system: Arc<S>,
+    /// The hosts and their processes.
+    pub sim: Sim<S::Process>,
+    /// What the system keeps beside them.
+    pub state: S::State,
+    reports: Vec<(HostId, <S::Process as Process>::Report)>,
+    revision: u64,
+    seen_disturbances: u64,
+    last_change: Time,
+    /// When a batch of bulk changes must be looked at.
+    batch_due: Time,
+    idle: Idle,
+    keeps_log: bool,
+    has_begun: bool,
+}
+
+/// The search for time to skip.
+struct Idle {
+    may_skip: bool,
+    steps_read_log: bool,
+    next_claim: Time,
+    refusals: u32,
+    /// Without skipping: until when the system has claimed that nothing will change.
+    claimed_until: Time,
+}
+
+impl<S: System> World<S> {
+    pub(crate) fn new(plan: &Plan<S>, seed: u64, options: &Options) -> Self {
+        let mut sim = Sim::new(seed);
+        let allowance = limits::EVENTS + limits::EVENTS_PER_HOST * plan.handles.len() as u64;
+        sim.set_max_events(options.max_events.unwrap_or(allowance));
+        sim.network_mut().latency = plan.latency;
+        let state = plan.system.build(&mut sim, &plan.handles);
+        let idle = Idle {
+            may_skip: !options.no_skip,
+            steps_read_log: plan.steps_read_log,
+            next_claim: Time::ZERO,
+            refusals: 0,
+            claimed_until: Time::ZERO,
+        };
+        Self {
+            system: Arc::clone(&plan.system),
+            sim,
+            state,
+            reports: Vec::new(),
+            revision: 0,
+            seen_disturbances: 0,
+            last_change: Time::ZERO,
+            batch_due: Time::NEVER,
+            idle,
+            keeps_log: options.trace,
+            has_begun: false,
+        }
+    }
+
+    /// The handle of a host.
+    pub fn handle(&self, host: HostId) -> &str {
+        self.sim.hosts().handle(host)
+    }
+
+    /// The hosts that have not been destroyed.
+    pub fn existing_hosts(&self) -> Vec<HostId> {
+        let hosts = self.sim.hosts();
+        hosts.ids().filter(|&host| hosts[host].power != Power::Destroyed).collect()
+    }
+
+    /// The processes that are running, and their hosts.
+    pub fn running(&self) -> impl Iterator<Item = (HostId, &S::Process)> {
+        self.sim.hosts().ids().filter_map(|host| Some((host, self.sim.running(host)?)))
+    }
+
+    /// Calls into a process as a local command would.
+    ///
+    /// # Errors
+    /// Refused unless the process is running.
+    pub fn invoke<T>(
+        &mut self,
+        host: HostId,
+        call: impl FnOnce(&mut S::Process, &mut churnsim_engine::Context<S::Process>) -> T,
+    ) -> Done<T> {
+        let result = self.sim.invoke(host, call);
+        self.idle.claimed_until = Time::ZERO;
+        self.absorb();
+        result.ok_or_else(|| Failure::Refused(format!("{} is not running", self.handle(host))))
+    }
+
+    /// Carries out an action at once, in the plainest way: SIGTERM ends a process like SIGKILL.
+    pub fn act(&mut self, host: HostId, action: &HostAction) -> Done {
+        action.check(self.sim.hosts(), host)?;
+        match action {
+            HostAction::Start => S::start(self, host),
+            HostAction::Wipe => *self.sim.disk_mut(host) = Default::default(),
+            HostAction::Kill | HostAction::Stop => self.sim.kill(host),
+            HostAction::Pause => self.sim.pause(host),
+            HostAction::Resume => self.sim.resume(host),
+            HostAction::Rename(name) => self.sim.hosts_mut().rename(host, name.as_deref()),
+            HostAction::RenewId => self.sim.hosts_mut().set_id(host, None),
+            HostAction::Destroy => self.sim.destroy(host),
+            HostAction::SwapIp(other) => self.sim.swap_ips([host, *other]),
+            HostAction::ChangeIp(address) => {
+                let ip = address.resolve(self.sim.hosts())?;
+                let taken = |holder| Failure::Refused(format!("{} holds that address", self.handle(holder)));
+                if let Some(holder) = ip.and_then(|ip| self.sim.hosts().holder(ip)).filter(|&holder| holder != host) {
+                    return Err(taken(holder));
+                }
+                self.sim.change_ip(host, ip).expect("the address is free");
+            }
+        }
+        self.revision += 1;
+        self.absorb();
+        Ok(())
+    }
+
+    /// Hands new reports to the system, and returns the weightiest change since the last call.
+    fn absorb(&mut self) -> Option<Change> {
+        let mut reports = std::mem::take(&mut self.reports);
+        self.sim.take_reports(&mut reports);
+        let mut change = reports.drain(..).map(|(host, report)| S::observe(self, host, report)).max();
+        self.reports = reports;
+        if std::mem::replace(&mut self.seen_disturbances, self.sim.disturbances()) != self.sim.disturbances() {
+            self.idle.claimed_until = Time::ZERO;
+            change = Some(Change::Major);
+        }
+        if change > Some(Change::Minor) {
+            self.last_change = self.sim.now();
+            self.idle.refusals = 0;
+            self.idle.next_claim = self.last_change + self.scaled(FIRST_CLAIM_WAIT);
+        }
+        self.revision += u64::from(change.is_some());
+        change
+    }
+
+    /// Looking at a system costs about the square of its size, so large ones are looked at less often.
+    fn scaled(&self, interval: Duration) -> Duration {
+        interval * (1 + self.sim.hosts().count() as u64 / 256)
+    }
+
+    /// Asks the system whether it is idle, and skips whole periods if so.
+    fn try_skip(&mut self, until: Time) {
+        let now = self.sim.now();
+        let must_log = self.has_begun && self.idle.steps_read_log && now - self.last_change < LOGGED_BEFORE_SKIP;
+        let claim = if until - now >= S::PERIOD && !must_log { S::idle_until(self) } else { None };
+        let Some(end) = claim.map(|claim| claim.min(until)).filter(|&end| end > now) else {
+            self.idle.next_claim = now + self.scaled(FIRST_CLAIM_WAIT) * (1 << self.idle.refusals);
+            self.idle.refusals = (self.idle.refusals + 1).min(CLAIM_WAIT_DOUBLINGS);
+            return;
+        };
+        self.idle.next_claim = end;
+        if self.idle.may_skip {
+            self.sim.skip((end - now).floor_to(S::PERIOD));
+        } else {
+            self.idle.claimed_until = end;
+        }
+    }
+}
+
+impl HostAction {
+    /// Whether the host is in a state for this action.
+    pub fn check(&self, hosts: &Hosts, host: HostId) -> Done {
+        let says = |what: &str| format!("{} {what}", hosts.handle(host));
+        match (self, hosts[host].power) {
+            (_, Power::Destroyed) => Err(Failure::Refused(says("does not exist any more"))),
+            (Self::SwapIp(other), _) if *other == host => Err(Failure::Refused(says("cannot swap with itself"))),
+            (Self::SwapIp(other), _) => Self::RenewId.check(hosts, *other),
+            (Self::Start, Power::Running | Power::Paused) => Err(Failure::Needless(says("has been started already"))),
+            (Self::Kill | Self::Stop | Self::Pause, Power::Stopped) => Err(Failure::Needless(says("is not running"))),
+            (Self::Pause, Power::Paused) => Err(Failure::Needless(says("is paused already"))),
+            (Self::Resume, Power::Running | Power::Stopped) => Err(Failure::Needless(says("is not paused"))),
+            (Self::Wipe, Power::Running | Power::Paused) => Err(Failure::Refused(says("must be stopped first"))),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl NewAddress {
+    /// The address, or `None` for a fresh one.
+    pub fn resolve(self, hosts: &Hosts) -> Done<Option<Ip>> {
+        match self {
+            Self::Fresh => Ok(None),
+            Self::Given(ip) => Ok(Some(ip)),
+            Self::FormerOf(host) => match hosts[host].former_ip {
+                None => Err(Failure::Refused(format!("{} has not given up an address", hosts.handle(host)))),
+                former => Ok(former),
+            },
+        }
+    }
+}
+
+impl<S: System> Driver<S> for World<S> {
+    fn now(&self) -> Time {
+        self.sim.now()
+    }
+
+    fn advance(&mut self, until: Time, glance: Time) -> Result<Wake, RunError> {
+        if self.absorb().is_some() {
+            return Ok(Wake::Steps);
+        }
+        loop {
+            let now = self.sim.now();
+            if now >= until.min(self.batch_due) {
+                self.batch_due = Time::NEVER;
+                return Ok(Wake::Steps);
+            }
+            if now >= glance {
+                return Ok(Wake::Invariants);
+            }
+            if now >= self.idle.next_claim {
+                self.try_skip(until.min(self.batch_due));
+                continue;
+            }
+            let stop = until.min(glance).min(self.batch_due).min(self.idle.next_claim);
+            if !self.sim.run_until(stop).map_err(|limit| RunError::Limit(limit.to_string()))? {
+                continue;
+            }
+            let claimed_until = self.idle.claimed_until;
+            let change = self.absorb();
+            if change > Some(Change::Minor) && self.sim.now() < claimed_until {
+                let early = claimed_until - self.sim.now();
+                return Err(RunError::Fault(format!(
+                    "the state changed {early} before the end of a claim of idleness"
+                )));
+            }
+            if matches!(change, None | Some(Change::Major)) || self.sim.hosts().count() <= EXACT_HOSTS {
+                self.revision += 1;
+                return Ok(Wake::Steps);
+            }
+            self.batch_due = self.batch_due.min(self.sim.now() + self.scaled(Duration::millis(100)));
+        }
+    }
+
+    fn revision(&self) -> u64 {
+        self.revision + self.sim.disturbances()
+    }
+
+    fn last_change(&self) -> Time {
+        if self.seen_disturbances == self.sim.disturbances() { self.last_change } else { self.sim.now() }
+    }
+
+    fn begin(&mut self, loss: Share, patterns: &[String]) {
+        self.absorb();
+        self.sim.network_mut().loss = loss;
+        self.seen_disturbances = self.sim.disturbances();
+        (self.has_begun, self.idle.claimed_until, self.idle.next_claim) = (true, Time::ZERO, self.sim.now());
+        self.sim.log_mut().watch(patterns);
+        if self.keeps_log {
+            self.sim.log_mut().record();
+        }
+        S::begin(self);
+    }
+
+    fn progress(&self) -> (Digest, u64) {
+        (self.sim.digest(), self.sim.events())
+    }
+
+    fn hosts(&self) -> &Hosts {
+        self.sim.hosts()
+    }
+
+    fn select(&self, group: Group, rng: &mut Rng) -> Vec<HostId> {
+        S::select(self, group, rng)
+    }
+
+    async fn boot(cue: &Cue<'_, S>) -> Done {
+        S::boot(cue).await
+    }
+
+    async fn act(cue: &Cue<'_, S>, host: HostId, action: &HostAction) -> Done {
+        S::act(cue, host, action).await
+    }
+
+    async fn perform(cue: &Cue<'_, S>, verb: &S::Verb) -> Done<Vec<HostId>> {
+        S::perform(cue, verb).await
+    }
+
+    async fn follow_up(cue: &Cue<'_, S>) {
+        S::follow_up(cue).await;
+    }
+
+    fn add_fault(&mut self, fault: Fault) -> FaultId {
+        self.sim.network_mut().add(fault)
+    }
+
+    fn end_fault(&mut self, fault: Option<FaultId>) {
+        match fault {
+            Some(fault) => self.sim.network_mut().remove(fault),
+            None => self.sim.network_mut().heal(),
+        }
+    }
+
+    fn end_loss(&mut self) {
+        if self.sim.network().loss != Share::NONE {
+            self.sim.network_mut().loss = Share::NONE;
+        }
+    }
+
+    fn set_dns(&mut self, name: &str, addresses: Vec<Ip>) {
+        self.sim.dns_mut().set(name, Record::Pinned(addresses));
+    }
+
+    fn holds(&self, condition: &S::Condition, picks: &Picks) -> bool {
+        S::holds(self, condition, picks)
+    }
+
+    fn inspect(&self, invariant: usize, findings: &mut Findings) {
+        (S::INVARIANTS[invariant].check)(self, findings);
+    }
+
+    fn is_cut_off(&self, host: HostId) -> bool {
+        self.sim.network().has_faults() && S::is_cut_off(self, host)
+    }
+
+    fn long_timers_end(&self) -> Option<Time> {
+        S::long_timers_end(self)
+    }
+
+    fn describe(&self, host: HostId) -> serde_json::Map<String, serde_json::Value> {
+        S::describe(self, host)
+    }
+
+    fn has_logged(&self, pattern: PatternId, host: HostId) -> bool {
+        self.sim.log().has_matched(pattern, host)
+    }
+
+    fn take_log(&mut self) -> Vec<LogLine> {
+        self.sim.log_mut().take_lines()
+    }
+}
