@@ -1,0 +1,191 @@
+//! Anti-entropy: the agent is the authority on its own services, and makes the catalog agree.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use churnsim_engine::{Duration, Tick, log};
+
+use super::rpc::Caller;
+use super::store::{CONSUL_SERVICE, CatalogNode, NodeUpdate, Registration};
+use super::{Agent, Answer, Command, Reply, Request, Store, Timer};
+use crate::wire::{Cx, Report};
+
+const INTERVAL: Duration = Duration::secs(60);
+const RETRY_INTERVAL: Duration = Duration::secs(15);
+const SERVER_UP_STAGGER: Duration = Duration::secs(3);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// Until the next full sync. Local changes are pushed meanwhile.
+    Resting,
+    /// After a full sync has failed.
+    Retrying,
+    /// A full sync is about to begin.
+    Staggering,
+    Syncing {
+        is_full: bool,
+    },
+}
+
+/// What the agent believes that the catalog lacks or has too much of.
+#[derive(Clone, Default)]
+struct Difference {
+    is_node_stale: bool,
+    to_push: Vec<Arc<str>>,
+    to_delete: Vec<Arc<str>>,
+}
+
+pub struct Syncer {
+    services: Vec<Arc<str>>,
+    /// The first so many come from the config, and are not saved.
+    configured: usize,
+    difference: Difference,
+    phase: Phase,
+    /// Counts the timers set. Only the last is heeded.
+    round: u32,
+    next_full: Tick,
+    is_full_wanted: bool,
+}
+
+impl Syncer {
+    pub(super) fn start(cx: &mut Cx, configured: &[Arc<str>], saved: Vec<Arc<str>>) -> Self {
+        let mut services = configured.to_vec();
+        services.extend(saved.into_iter().filter(|service| !configured.contains(service)));
+        let difference = Difference { to_push: services.clone(), ..Difference::default() };
+        let (configured, phase) = (configured.len(), Phase::Staggering);
+        let mut syncer =
+            Self { services, configured, difference, phase, round: 0, next_full: cx.tick(), is_full_wanted: false };
+        syncer.wait(cx, phase, Duration::ZERO);
+        syncer
+    }
+
+    pub fn services(&self) -> &[Arc<str>] {
+        &self.services
+    }
+
+    pub(super) fn persisted_services(&self) -> Vec<Arc<str>> {
+        self.services[self.configured..].to_vec()
+    }
+
+    fn wait(&mut self, cx: &mut Cx, phase: Phase, wait: Duration) {
+        (self.phase, self.round) = (phase, self.round.wrapping_add(1));
+        cx.set_timer(wait, Timer::Sync(self.round).into());
+    }
+}
+
+impl Agent {
+    /// Whether a full sync with that state could change it.
+    pub fn sync_would_change(&self, store: &Store) -> bool {
+        let node = store.node(self.me.folded).map(|node| &**node);
+        match self.next_write(&self.compare(node)) {
+            Some(Command::Register(registration)) => store.check(&registration, &self.rules).is_ok(),
+            write => write.is_some(),
+        }
+    }
+
+    pub(super) fn add_service(&mut self, cx: &mut Cx, service: Arc<str>) {
+        let syncer = &mut self.syncer;
+        for list in [&mut syncer.services, &mut syncer.difference.to_push] {
+            if !list.contains(&service) {
+                list.push(Arc::clone(&service));
+            }
+        }
+        cx.report(Report::Local);
+        if syncer.phase == Phase::Resting {
+            (syncer.phase, syncer.round) = (Phase::Syncing { is_full: false }, syncer.round.wrapping_add(1));
+            self.push_next(cx);
+        }
+    }
+
+    /// A server has joined, or a leader has been elected.
+    pub(super) fn on_server_up(&mut self, cx: &mut Cx) {
+        match self.syncer.phase {
+            Phase::Resting if !self.rules.sync_on_new_server => {}
+            Phase::Resting | Phase::Retrying => {
+                let wait = self.stagger(cx, SERVER_UP_STAGGER);
+                self.syncer.wait(cx, Phase::Staggering, wait);
+            }
+            Phase::Staggering | Phase::Syncing { .. } => self.syncer.is_full_wanted = true,
+        }
+    }
+
+    pub(super) fn on_sync_timer(&mut self, cx: &mut Cx, round: u32) {
+        if round == self.syncer.round {
+            self.syncer.next_full = cx.tick() + INTERVAL + self.stagger(cx, INTERVAL);
+            self.syncer.phase = Phase::Syncing { is_full: true };
+            self.request(cx, Request::Node(self.me.folded), Caller::Syncer);
+        }
+    }
+
+    pub(super) fn on_sync_answer(&mut self, cx: &mut Cx, answer: Answer) {
+        let difference = &mut self.syncer.difference;
+        match answer {
+            Ok(Reply::Node(node)) => self.syncer.difference = self.compare(node.as_deref()),
+            Ok(_) if std::mem::take(&mut difference.is_node_stale) => log!(cx, Info, "agent: Synced node info"),
+            Ok(_) if !difference.to_push.is_empty() => {
+                let service = difference.to_push.remove(0);
+                log!(cx, Info, "agent: Synced service: service={service}");
+            }
+            Ok(_) => drop(difference.to_delete.pop()),
+            Err(error) if self.syncer.phase == (Phase::Syncing { is_full: true }) => {
+                log!(cx, Error, "agent.anti_entropy: failed to sync remote state: error=\"{error}\"");
+                let wait = RETRY_INTERVAL + self.stagger(cx, RETRY_INTERVAL);
+                return self.rest(cx, Phase::Retrying, wait);
+            }
+            Err(error) => {
+                log!(cx, Error, "agent.anti_entropy: failed to sync changes: error=\"{error}\"");
+                return self.rest(cx, Phase::Resting, self.syncer.next_full - cx.tick());
+            }
+        }
+        self.push_next(cx);
+    }
+
+    fn push_next(&mut self, cx: &mut Cx) {
+        match self.next_write(&self.syncer.difference) {
+            Some(command) => self.request(cx, Request::Write(Rc::new(command)), Caller::Syncer),
+            None => self.rest(cx, Phase::Resting, self.syncer.next_full - cx.tick()),
+        }
+    }
+
+    fn rest(&mut self, cx: &mut Cx, phase: Phase, wait: Duration) {
+        self.syncer.wait(cx, phase, wait);
+        if std::mem::take(&mut self.syncer.is_full_wanted) {
+            self.on_server_up(cx);
+        }
+    }
+
+    /// What a full sync finds. Without `sync_local_only`, a service that the catalog has lost still counts as synced.
+    fn compare(&self, remote: Option<&CatalogNode>) -> Difference {
+        let (me, syncer) = (&self.me, &self.syncer);
+        let is_missing = |service: &&Arc<str>| !remote.is_some_and(|node| node.has_service(service));
+        let candidates = if self.rules.sync_local_only { &syncer.services } else { &syncer.difference.to_push };
+        let held = remote.iter().flat_map(|node| &node.services);
+        Difference {
+            is_node_stale: self.rules.node_ids
+                && !remote.is_some_and(|node| node.id == me.id && node.tagged_ip == Some(me.ip)),
+            to_push: candidates.iter().filter(is_missing).cloned().collect(),
+            to_delete: held
+                .filter(|held| ***held != *CONSUL_SERVICE && !syncer.services.contains(held))
+                .cloned()
+                .collect(),
+        }
+    }
+
+    fn next_write(&self, difference: &Difference) -> Option<Command> {
+        let register = |update, service| {
+            Command::Register(Registration { peer: Rc::clone(&self.me), update, health: None, service })
+        };
+        if difference.is_node_stale {
+            return Some(register(NodeUpdate::Full, None));
+        }
+        let update = if self.rules.node_ids { NodeUpdate::Skip } else { NodeUpdate::Identity };
+        let push = difference.to_push.first().map(|service| register(update, Some(Arc::clone(service))));
+        push.or_else(|| Some(Command::DeregisterService(self.me.folded, Arc::clone(difference.to_delete.last()?))))
+    }
+
+    /// A random part of the interval, which doubles, triples and so on from 128 members up.
+    fn stagger(&self, cx: &mut Cx, interval: Duration) -> Duration {
+        let doublings = self.serf.roster.len().next_power_of_two().ilog2().saturating_sub(7);
+        cx.rng().up_to(interval * u64::from(doublings + 1))
+    }
+}

@@ -1,0 +1,50 @@
+//! ServerLookup: a server's two maps of the other servers, by address and by node ID.
+
+use std::rc::Rc;
+
+use churnsim_engine::Ip;
+
+use crate::peer::Peer;
+use crate::raft::RaftId;
+use crate::release::Behaviour;
+
+#[derive(Default)]
+pub struct Lookup {
+    by_address: Vec<Rc<Peer>>,
+    by_id: Vec<Rc<Peer>>,
+}
+
+impl Lookup {
+    /// Overwrites whatever holds the server's address and its ID.
+    pub fn add(&mut self, server: &Rc<Peer>) {
+        self.delete(server, |_| true);
+        self.by_address.push(Rc::clone(server));
+        self.by_id.extend(server.id.map(|_| Rc::clone(server)));
+    }
+
+    /// Deletes both of the server's keys. Without the guard it does not look at what they hold.
+    pub fn remove(&mut self, server: &Peer, rules: &Behaviour) {
+        let is_same = |held: &Peer| (held.id, held.name, held.ip) == (server.id, server.name, server.ip);
+        self.delete(server, |held| !rules.guarded_lookup_remove || is_same(held));
+    }
+
+    pub fn at(&self, ip: Ip) -> Option<&Rc<Peer>> {
+        self.by_address.iter().find(|server| server.ip == ip)
+    }
+
+    #[inline]
+    pub fn address_of(&self, id: RaftId) -> Option<Ip> {
+        let RaftId::Node(id) = id else { return None };
+        self.by_id.iter().find(|server| server.id == Some(id)).map(|server| server.ip)
+    }
+
+    /// The entries of the map by address.
+    pub fn servers(&self) -> &[Rc<Peer>] {
+        &self.by_address
+    }
+
+    fn delete(&mut self, server: &Peer, may_delete: impl Fn(&Peer) -> bool) {
+        self.by_address.retain(|held| held.ip != server.ip || !may_delete(held));
+        self.by_id.retain(|held| held.id != server.id || !may_delete(held));
+    }
+}

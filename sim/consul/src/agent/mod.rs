@@ -1,0 +1,361 @@
+//! The Consul agent: the process that runs on each host, as a server or a client.
+
+mod anti_entropy;
+mod autopilot;
+mod bootstrap;
+mod events;
+mod leave;
+mod lookup;
+mod merge;
+mod operator;
+mod reconcile;
+mod request;
+mod rpc;
+mod server_list;
+mod store;
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use churnsim_engine::{Duration, Ip, Port, Process, Stream, StreamError, Tick, Time, log};
+
+use self::anti_entropy::Syncer;
+use self::autopilot::Autopilot;
+use self::bootstrap::Bootstrap;
+use self::leave::Leave;
+pub use self::lookup::Lookup;
+pub use self::merge::{Veto, merge_veto};
+pub use self::operator::Ticket;
+use self::reconcile::Reconciler;
+pub use self::request::{Answer, Failure, Reply, Request};
+pub use self::rpc::Route;
+use self::rpc::{Caller, Rpc};
+use self::server_list::ServerList;
+pub use self::store::{CONSUL_SERVICE, Command, Health, Store, StoreError, WriteId};
+use crate::config::{AgentConfig, GossipKey, Role};
+use crate::peer::{Peer, ServerTags};
+use crate::raft::{self, Raft};
+use crate::release::Behaviour;
+use crate::serf::{self, Serf};
+use crate::wire::{self, Cx, Message, RPC_PORT, Report};
+
+/// The data directory, apart from the node ID.
+#[derive(Clone, Default)]
+pub struct Disk {
+    pub raft: raft::Stable,
+    serf: serf::Saved,
+    /// Once there is a keyring, `encrypt` is ignored.
+    keyring: Option<GossipKey>,
+    /// The services registered through the API.
+    services: Vec<Arc<str>>,
+    last_seen: Option<Time>,
+}
+
+impl Disk {
+    /// Why a server cannot start from this disk.
+    pub fn server_start_error(&self, now: Time, config: &AgentConfig, rules: &Behaviour) -> Option<String> {
+        let limit = config.server_rejoin_age_max;
+        if rules.rejoin_age_limit && self.last_seen.is_some_and(|last| now - last > limit) {
+            let why = "server has been offline for more than the configured server_rejoin_age_max";
+            return Some(format!("refusing to rejoin cluster because {why} ({limit}) - consider wiping your data dir"));
+        }
+        self.raft.start_error(rules).map(str::to_owned)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Timer {
+    RetryJoin,
+    Bootstrap,
+    Calls,
+    /// A request that found no leader has waited long enough to try again.
+    Retry(u32),
+    Rebalance,
+    Sync(u32),
+    Coordinate,
+    CoordinateBatch,
+    Reconcile(u32),
+    Autopilot(autopilot::Timer),
+    Leave,
+    Exit,
+}
+
+/// Who waits for Raft.
+#[derive(Clone, Copy)]
+pub enum Waiter {
+    Nobody,
+    Request(Caller),
+    Reconciler,
+    Autopilot,
+    Leave,
+}
+
+/// What only a server has.
+pub struct Server {
+    pub raft: Raft,
+    pub autopilot: Autopilot,
+    pub reconciler: Reconciler,
+    bootstrap: Bootstrap,
+    /// The Serf events that wait while the bootstrap blocks their handler.
+    backlog: VecDeque<serf::Event>,
+    has_coordinates: bool,
+}
+
+pub struct Agent {
+    pub me: Rc<Peer>,
+    pub config: Arc<AgentConfig>,
+    pub rules: Behaviour,
+    pub serf: Serf,
+    pub server: Option<Box<Server>>,
+    /// A client's servers.
+    pub servers: ServerList,
+    pub syncer: Syncer,
+    rpc: Rpc,
+    leave: Option<Leave>,
+    /// How often `retry_join` has failed, until it succeeds and ends for good.
+    failed_joins: Option<u32>,
+    started: Tick,
+    last_seen: Time,
+}
+
+impl Agent {
+    pub fn start(cx: &mut Cx, role: Role, config: Arc<AgentConfig>, rules: Behaviour, disk: Disk) -> Self {
+        let identity = cx.identity();
+        let label: Rc<str> = cx.text(identity.name).into();
+        let is_bootstrap = config.is_bootstrap();
+        let tags =
+            ServerTags { expect: if is_bootstrap { 0 } else { config.bootstrap_expect }, bootstrap: is_bootstrap };
+        let me = Rc::new(Peer {
+            name: identity.name,
+            folded: cx.intern(&label.to_lowercase()),
+            label,
+            ip: identity.ip,
+            id: rules.node_ids.then_some(identity.id),
+            datacenter: Arc::clone(&config.datacenter),
+            server: (role == Role::Server).then_some(tags),
+            encoding: cx.rng().bits(),
+        });
+        let server = (role == Role::Server).then(|| Box::new(Server::start(cx, &me, &config, rules, disk.raft)));
+        let key = disk.keyring.unwrap_or(config.gossip_key);
+        let mut agent = Self {
+            serf: Serf::start(cx, Rc::clone(&me), rules, &config, key, disk.serf),
+            servers: ServerList::start(cx, role, &rules),
+            syncer: Syncer::start(cx, &config.services, disk.services),
+            rpc: Rpc::default(),
+            leave: None,
+            failed_joins: (!config.retry_join.is_empty()).then_some(0),
+            started: cx.tick(),
+            last_seen: cx.now(),
+            me,
+            config,
+            rules,
+            server,
+        };
+        agent.retry_join(cx);
+        if rules.coordinates && agent.config.sends_coordinates {
+            agent.schedule_coordinate(cx);
+        }
+        agent.settle(cx);
+        agent
+    }
+
+    pub fn raft(&self) -> Option<&Raft> {
+        self.server.as_ref().map(|server| &server.raft)
+    }
+
+    /// Whether `retry_join` is still trying.
+    pub fn is_joining(&self) -> bool {
+        self.failed_joins.is_some()
+    }
+
+    /// Whether the Serf events so far have all been handled.
+    pub fn is_up_to_date(&self) -> bool {
+        self.server.as_ref().is_none_or(|server| server.backlog.is_empty())
+    }
+
+    /// Whether nothing is under way but the periodic loops.
+    pub fn is_at_rest(&self) -> bool {
+        let is_server_at_rest = |server: &Server| !server.bootstrap.is_asking() && server.raft.is_at_rest();
+        self.leave.is_none() && self.serf.is_at_rest() && self.server.as_deref().is_none_or(is_server_at_rest)
+    }
+
+    /// Hands the lower layers' events up until none is left. Every input ends with this.
+    #[inline]
+    fn settle(&mut self, cx: &mut Cx) {
+        loop {
+            self.serf.settle(cx);
+            if let Some(event) = self.serf.roster.events.pop_front() {
+                self.on_serf_event(cx, event);
+            } else if let Some(event) = self.server.as_mut().and_then(|server| server.raft.events.pop_front()) {
+                self.on_raft_event(cx, event);
+            } else if let Some((caller, answer)) = self.rpc.answered.pop_front() {
+                self.on_answer(cx, caller, answer);
+            } else {
+                return;
+            }
+        }
+    }
+
+    /// Most inputs are Raft's and concern nobody else, so they take a short way.
+    #[inline]
+    fn with_raft(&mut self, cx: &mut Cx, handle: impl FnOnce(&mut Raft, &mut Cx)) {
+        let Some(server) = &mut self.server else { return };
+        handle(&mut server.raft, cx);
+        if !server.raft.events.is_empty() {
+            self.settle(cx);
+        }
+    }
+
+    fn on_own_timer(&mut self, cx: &mut Cx, timer: Timer) {
+        match timer {
+            Timer::RetryJoin => self.retry_join(cx),
+            Timer::Bootstrap => self.ask_for_peers(cx),
+            Timer::Calls => self.expire_calls(cx),
+            Timer::Retry(number) => self.retry_request(cx, number),
+            Timer::Rebalance => self.rebalance(cx),
+            Timer::Sync(round) => self.on_sync_timer(cx, round),
+            Timer::Coordinate => self.request(cx, Request::Coordinate, Caller::Coordinate),
+            Timer::CoordinateBatch => self.write_coordinates(cx),
+            Timer::Reconcile(spell) => self.with_server(|server, serf| server.on_reconcile_timer(cx, serf, spell)),
+            Timer::Autopilot(timer) => self.on_autopilot_timer(cx, timer),
+            Timer::Leave => self.go_on_leaving(cx),
+            Timer::Exit => self.shut_down(cx),
+        }
+    }
+
+    fn with_server(&mut self, handle: impl FnOnce(&mut Server, &mut Serf)) {
+        if let Some(server) = &mut self.server {
+            handle(server, &mut self.serf);
+        }
+    }
+
+    /// Runs only from the start until its first success, and resolves the names afresh each time.
+    fn retry_join(&mut self, cx: &mut Cx) {
+        if self.failed_joins.is_none() || self.leave.is_some() {
+            return;
+        }
+        log!(cx, Info, "agent: (LAN) joining: lan_addresses=[{}]", self.config.retry_join.join(", "));
+        let mut addresses = Vec::new();
+        for name in &self.config.retry_join {
+            let mut resolved = cx.resolve(name);
+            cx.rng().shuffle(&mut resolved);
+            addresses.extend(resolved);
+        }
+        self.serf.join(cx, serf::Joiner::RetryJoin, addresses);
+    }
+
+    fn on_retry_join_ended(&mut self, cx: &mut Cx, result: Result<u32, crate::memberlist::JoinError>) {
+        let interval = self.config.retry_interval;
+        self.failed_joins = self.failed_joins.filter(|_| result.is_err()).map(|failures| failures + 1);
+        match result {
+            Ok(count) => {
+                log!(
+                    cx,
+                    Info,
+                    "agent: Join cluster completed. Synced with initial agents: cluster=LAN num_agents={count}"
+                );
+            }
+            Err(_) if self.config.retry_max > 0 && self.failed_joins > Some(self.config.retry_max) => {
+                log!(cx, Error, "agent: Retry join failed: error=\"agent: max join LAN retry exhausted, exiting\"");
+                self.shut_down(cx);
+            }
+            Err(error) => {
+                let what = "agent: Join cluster failed, will retry: cluster=LAN";
+                log!(cx, Warn, "{what} retry_interval={interval} error=\"{error}\"");
+                cx.set_timer(interval, Timer::RetryJoin.into());
+            }
+        }
+    }
+
+    /// Coordinates are not modelled as values. Their traffic is: it finds dead connections and grows the log.
+    fn schedule_coordinate(&self, cx: &mut Cx) {
+        let interval = Duration::secs(15).max(Duration::secs(self.serf.roster.len() as u64) / 64);
+        let wait = interval + cx.rng().up_to(interval);
+        cx.set_timer(wait, Timer::Coordinate.into());
+    }
+
+    fn write_coordinates(&mut self, cx: &mut Cx) {
+        self.with_server(|server, _| {
+            server.has_coordinates = false;
+            server.raft.propose(cx, None, Waiter::Nobody);
+        });
+    }
+}
+
+impl Server {
+    fn start(cx: &mut Cx, me: &Peer, config: &AgentConfig, rules: Behaviour, stable: raft::Stable) -> Self {
+        Self {
+            raft: Raft::start(cx, me, rules, config, stable),
+            autopilot: Autopilot::start(cx, rules, config.autopilot),
+            reconciler: Reconciler::default(),
+            bootstrap: Bootstrap::new(me),
+            backlog: VecDeque::new(),
+            has_coordinates: false,
+        }
+    }
+}
+
+impl Process for Agent {
+    type Message = Message;
+    type Timer = wire::Timer;
+    type Disk = Disk;
+    type Report = Report;
+
+    #[inline]
+    fn on_datagram(&mut self, cx: &mut Cx, from: Ip, message: Message) {
+        if let Message::Packet(packet) = message {
+            self.serf.on_packet(cx, from, packet);
+            self.settle(cx);
+        }
+    }
+
+    #[inline]
+    fn on_timer(&mut self, cx: &mut Cx, timer: wire::Timer) {
+        match timer {
+            wire::Timer::Raft(timer) => return self.with_raft(cx, |raft, cx| raft.on_timer(cx, timer)),
+            wire::Timer::Memberlist(timer) => self.serf.on_memberlist_timer(cx, timer),
+            wire::Timer::Serf(timer) => {
+                // The time that `server_rejoin_age_max` counts from is written at the start and then hourly.
+                self.last_seen = self.last_seen + (cx.now() - self.last_seen).floor_to(Duration::hours(1));
+                self.serf.on_timer(cx, timer);
+            }
+            wire::Timer::Agent(timer) => self.on_own_timer(cx, timer),
+        }
+        self.settle(cx);
+    }
+
+    #[inline]
+    fn on_stream(&mut self, cx: &mut Cx, stream: Stream, message: Message) {
+        match message {
+            Message::Raft(request) => return self.with_raft(cx, |raft, cx| raft.on_request(cx, stream, request)),
+            Message::RaftReply(reply) => return self.with_raft(cx, |raft, cx| raft.on_reply(cx, stream, reply)),
+            Message::Gossip(message) => self.serf.on_stream(cx, stream, message),
+            Message::Rpc(request) => self.request(cx, request, Caller::Remote(stream)),
+            Message::RpcReply(answer) => self.on_rpc_reply(cx, stream, answer),
+            Message::Packet(_) => {}
+        }
+        self.settle(cx);
+    }
+
+    fn on_closed(&mut self, cx: &mut Cx, stream: Stream, error: StreamError) {
+        self.serf.on_closed(cx, stream, error);
+        self.on_rpc_closed(cx, stream, error);
+        self.with_raft(cx, |raft, cx| raft.on_closed(cx, stream, error));
+        self.settle(cx);
+    }
+
+    fn listens(&self, port: Port) -> bool {
+        port != RPC_PORT || self.server.is_some()
+    }
+
+    fn disk(&self) -> Disk {
+        Disk {
+            raft: self.raft().map(Raft::stable).cloned().unwrap_or_default(),
+            serf: self.serf.roster.snapshot.saved(),
+            keyring: Some(self.serf.memberlist.key()).filter(|key| *key != GossipKey::NONE),
+            services: self.syncer.persisted_services(),
+            last_seen: Some(self.last_seen),
+        }
+    }
+}

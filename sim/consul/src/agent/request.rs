@@ -1,0 +1,131 @@
+//! What agents ask of servers, and what they get back.
+
+use std::fmt;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use churnsim_engine::{Ip, Name, StreamError};
+
+use super::Command;
+use super::store::CatalogNode;
+use crate::calls::CallError;
+use crate::memberlist::JoinError;
+use crate::raft::{self, RaftId, Stats};
+
+#[derive(Clone)]
+pub enum Request {
+    Write(Rc<Command>),
+    Get(Arc<str>),
+    /// The catalog's node of that name, in lower case.
+    Node(Name),
+    /// Removes the peer with that ID, or else the one at that address.
+    RemovePeer(RaftId, Ip),
+    Coordinate,
+    // Whichever server is asked answers these itself.
+    Peers,
+    Stats,
+    Ping,
+}
+
+impl Request {
+    pub fn method(&self) -> &'static str {
+        match self {
+            Self::Write(command) => match **command {
+                Command::Put { .. } => "KVS.Apply",
+                Command::Register(_) => "Catalog.Register",
+                Command::Deregister(_) | Command::DeregisterService(..) => "Catalog.Deregister",
+                Command::Autopilot(_) => "Operator.AutopilotSetConfiguration",
+            },
+            Self::Get(_) => "KVS.Get",
+            Self::Node(_) => "Catalog.NodeServiceList",
+            Self::RemovePeer(..) => "Operator.RaftRemovePeerByID",
+            Self::Coordinate => "Coordinate.Update",
+            Self::Peers => "Status.Peers",
+            Self::Stats => "Status.RaftStats",
+            Self::Ping => "Status.Ping",
+        }
+    }
+
+    /// Whether trying again after that failure can do no harm.
+    pub fn may_retry(&self, failure: &Failure) -> bool {
+        *failure.cause == Cause::NoLeader
+            || matches!(self, Self::Get(_) | Self::Node(_)) && failure.is_broken_connection()
+    }
+}
+
+pub enum Reply {
+    Done,
+    Value(Option<Arc<str>>),
+    Node(Option<Rc<CatalogNode>>),
+    HasPeers(bool),
+    Stats(Stats),
+}
+
+pub type Answer = Result<Reply, Failure>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cause {
+    NoLeader,
+    LeaderNotTracked,
+    NoServers,
+    UnknownPeer(RaftId),
+    UnknownMember(Rc<str>),
+    Call(CallError),
+    Raft(raft::Error),
+    Join(JoinError),
+}
+
+impl From<raft::Error> for Cause {
+    fn from(error: raft::Error) -> Self {
+        Self::Raft(error)
+    }
+}
+
+impl From<JoinError> for Cause {
+    fn from(error: JoinError) -> Self {
+        Self::Join(error)
+    }
+}
+
+/// An error, and how many calls it has come back through.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    cause: Rc<Cause>,
+    calls: u8,
+}
+
+impl Failure {
+    pub fn local(cause: impl Into<Cause>) -> Self {
+        Self { cause: Rc::new(cause.into()), calls: 0 }
+    }
+
+    pub fn of_call(error: CallError) -> Self {
+        Self { cause: Rc::new(Cause::Call(error)), calls: (error.cause == StreamError::Reset).into() }
+    }
+
+    pub fn passed_back(self) -> Self {
+        Self { calls: self.calls.saturating_add(1), ..self }
+    }
+
+    /// Whether a pooled connection turned out to be dead, as it does once after a server has restarted.
+    pub fn is_broken_connection(&self) -> bool {
+        matches!(*self.cause, Cause::Call(CallError { cause: StreamError::Reset, .. }))
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (0..self.calls).try_for_each(|_| f.write_str("rpc error making call: "))?;
+        match &*self.cause {
+            Cause::NoLeader => f.write_str("No cluster leader"),
+            Cause::LeaderNotTracked => f.write_str("Raft leader not found in server lookup mapping"),
+            Cause::NoServers => f.write_str("No known Consul servers"),
+            Cause::UnknownPeer(id) => write!(f, "id \"{id}\" was not found in the Raft configuration"),
+            Cause::UnknownMember(name) => write!(f, "agent: No node found with name '{name}'"),
+            Cause::Call(error) if error.cause == StreamError::Reset => error.fmt(f),
+            Cause::Call(error) => write!(f, "rpc error getting client: failed to get conn: {error}"),
+            Cause::Raft(error) => error.fmt(f),
+            Cause::Join(error) => write!(f, "Failed to join: {error}"),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Requests over streams, each waiting for one reply, on connections that may be pooled.
+
+use std::fmt;
+
+use churnsim_engine::{Duration, Ip, Port, SocketAddr, Stream, StreamError, Tick};
+
+use crate::wire::{Cx, Message, Timer};
+
+const DIAL_TIMEOUT: Duration = Duration::secs(10);
+
+/// How a layer reuses its connections.
+#[derive(Clone, Copy)]
+pub enum Pooling {
+    /// One connection for each call.
+    None,
+    /// Up to three idle connections for each address. Each finds out by itself, when it is next used, that it is dead.
+    Several,
+    /// One multiplexed session for each address, dropped after two idle minutes.
+    Session,
+}
+
+/// Why a call got no reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallError {
+    pub to: SocketAddr,
+    pub cause: StreamError,
+}
+
+impl fmt::Display for CallError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.cause {
+            StreamError::Refused => write!(f, "dial tcp {}: connect: connection refused", self.to),
+            StreamError::TimedOut => write!(f, "dial tcp {}: i/o timeout", self.to),
+            StreamError::Reset => f.write_str("EOF"),
+        }
+    }
+}
+
+struct Call<P> {
+    stream: Stream,
+    to: Ip,
+    deadline: Tick,
+    purpose: P,
+}
+
+/// The calls that one layer has open. `P` says what each is for.
+///
+/// Pass it every reply, every closed stream and the timer given to [`Calls::new`]. Each call then comes back once.
+pub struct Calls<P> {
+    port: Port,
+    pooling: Pooling,
+    open: Vec<Call<P>>,
+    idle: Vec<(Ip, Stream, Tick)>,
+    timer: Timer,
+    /// One timer serves all deadlines, so a call that is answered in time costs no event.
+    alarm: Tick,
+}
+
+impl<P> Calls<P> {
+    pub fn new(port: Port, pooling: Pooling, timer: Timer) -> Self {
+        Self { port, pooling, open: Vec::new(), idle: Vec::new(), timer, alarm: Tick::NEVER }
+    }
+
+    #[inline]
+    pub fn call(&mut self, cx: &mut Cx, to: Ip, request: Message, timeout: Duration, purpose: P) {
+        let stream = self.take_idle(cx, to).unwrap_or_else(|| cx.connect(to.port(self.port), DIAL_TIMEOUT));
+        cx.write(stream, request);
+        let deadline = cx.tick() + timeout;
+        self.open.push(Call { stream, to, deadline, purpose });
+        self.wake_by(cx, deadline);
+    }
+
+    /// Ends the call that a reply on this stream answers.
+    #[inline]
+    pub fn answered(&mut self, cx: &mut Cx, stream: Stream) -> Option<P> {
+        let call = self.open.swap_remove(self.open.iter().position(|call| call.stream == stream)?);
+        let room = match self.pooling {
+            Pooling::None => 0,
+            Pooling::Session => 1,
+            Pooling::Several => 3,
+        };
+        if self.idle.iter().filter(|idle| idle.0 == call.to).count() < room {
+            self.idle.push((call.to, stream, cx.tick()));
+        } else {
+            cx.close(stream);
+        }
+        Some(call.purpose)
+    }
+
+    /// Ends the call on a stream that has closed.
+    pub fn closed(&mut self, cx: &mut Cx, stream: Stream, cause: StreamError) -> Option<(P, CallError)> {
+        let index = self.open.iter().position(|call| call.stream == stream)?;
+        Some(self.fail(cx, index, cause))
+    }
+
+    /// Ends one call whose time is up. When the timer fires, call this until it finds none.
+    pub fn expired(&mut self, cx: &mut Cx) -> Option<(P, CallError)> {
+        if let Some(index) = self.open.iter().position(|call| call.deadline <= cx.tick()) {
+            return Some(self.fail(cx, index, StreamError::TimedOut));
+        }
+        if self.alarm <= cx.tick() {
+            self.alarm = Tick::NEVER;
+            self.wake_by(cx, self.open.iter().map(|call| call.deadline).min()?);
+        }
+        None
+    }
+
+    /// Closes one idle connection to that address.
+    pub fn hang_up(&mut self, cx: &mut Cx, to: Ip) {
+        if let Some(stream) = self.take_idle(cx, to) {
+            cx.close(stream);
+        }
+    }
+
+    /// What the open calls are for.
+    pub fn purposes(&self) -> impl Iterator<Item = &P> {
+        self.open.iter().map(|call| &call.purpose)
+    }
+
+    fn fail(&mut self, cx: &mut Cx, index: usize, cause: StreamError) -> (P, CallError) {
+        let call = self.open.swap_remove(index);
+        cx.close(call.stream);
+        if matches!(self.pooling, Pooling::Session) {
+            self.hang_up(cx, call.to);
+        }
+        (call.purpose, CallError { to: call.to.port(self.port), cause })
+    }
+
+    #[inline]
+    fn take_idle(&mut self, cx: &mut Cx, to: Ip) -> Option<Stream> {
+        let (_, stream, since) = self.idle.swap_remove(self.idle.iter().rposition(|idle| idle.0 == to)?);
+        if matches!(self.pooling, Pooling::Session) && cx.tick() - since > Duration::mins(2) {
+            cx.close(stream);
+            return None;
+        }
+        Some(stream)
+    }
+
+    #[inline]
+    fn wake_by(&mut self, cx: &mut Cx, deadline: Tick) {
+        if deadline < self.alarm {
+            self.alarm = deadline;
+            cx.set_timer(deadline - cx.tick(), self.timer);
+        }
+    }
+}

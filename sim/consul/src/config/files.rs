@@ -1,0 +1,43 @@
+//! Users' own config files and directories.
+
+use std::path::Path;
+
+use churnsim_scenario::{Node, Result, Source};
+
+const MAX_FILES: usize = 1000;
+
+/// The maps that a value stands for: itself, a file's content, or that of a directory's files in order of name.
+pub fn load(node: &Node) -> Result<Vec<Node>> {
+    if node.as_text().is_none() {
+        return Ok(vec![node.clone()]);
+    }
+    let path = node.path()?;
+    if !path.is_dir() {
+        return read_file(&path).map_err(|error| error.or_at(&node.span));
+    }
+    let listing =
+        std::fs::read_dir(&path).map_err(|error| node.error(format!("cannot read {}: {error}", path.display())))?;
+    let is_config = |path: &Path| path.is_file() && (has_extension(path, "hcl") || has_extension(path, "json"));
+    let mut files: Vec<_> = listing.flatten().map(|entry| entry.path()).filter(|path| is_config(path)).collect();
+    if files.is_empty() || files.len() > MAX_FILES {
+        return Err(node.error(format!("{} must hold from 1 to {MAX_FILES} .hcl or .json files", path.display())));
+    }
+    files.sort();
+    let maps = files.iter().map(|file| read_file(file).map_err(|error| error.or_at(&node.span)));
+    Ok(maps.collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// These files hold keys and tokens, so errors in them give a place but quote no line.
+fn read_file(path: &Path) -> Result<Vec<Node>> {
+    let source = Source::read(path)?;
+    let is_json = has_extension(path, "json") || source.text().trim_start().starts_with('{');
+    let maps = if is_json { source.documents()? } else { vec![super::hcl::parse(&source)?] };
+    match maps.iter().find(|map| !map.is_map()) {
+        Some(other) => Err(other.error("expected a JSON object")),
+        None => Ok(maps),
+    }
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}

@@ -1,0 +1,19 @@
+//! A model of Consul's LAN membership, consensus and catalog, and its verbs, conditions and invariants.
+//!
+//! `memberlist`, `serf`, `raft` and `agent` follow the real programs rule by rule. They know nothing of scenarios: an
+//! agent sees only its own state and the messages that reach it. `system` is the operator's side, and the only part
+//! that looks across agents.
+
+mod agent;
+mod calls;
+mod config;
+mod memberlist;
+mod peer;
+mod raft;
+mod release;
+mod serf;
+mod system;
+mod wire;
+
+pub use release::{Switch, Version};
+pub use system::Consul;

@@ -1,0 +1,264 @@
+//! A leader's two loops for each follower: one sends entries, and one sends heartbeats.
+
+use std::rc::Rc;
+
+use churnsim_engine::{Duration, Tick, log};
+
+use super::messages::{Append, Purpose, Sender};
+use super::{Index, Raft, Reply, Request, Role, Seat, Term, Timer};
+use crate::calls::CallError;
+use crate::wire::{Cx, RPC_PORT};
+
+/// An idle leader sends its commit index after one to two of these.
+const COMMIT_TIMEOUT: Duration = Duration::millis(50);
+const MAX_APPEND_ENTRIES: usize = 64;
+
+/// One stint of replication to one server.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct FollowerId(u32);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// New entries go out at once.
+    Idle,
+    BackingOff,
+    Sending,
+}
+
+pub struct Follower {
+    id: FollowerId,
+    pub seat: Seat,
+    pub next: Index,
+    pub matched: Index,
+    pub last_contact: Tick,
+    phase: Phase,
+    /// Counts the timers set for sending. Only the last is heeded.
+    round: u32,
+    failures: u32,
+    heartbeat_failures: u32,
+    /// Once it has been removed: whether its one last append has gone out.
+    farewell: Option<bool>,
+}
+
+impl Follower {
+    pub fn is_removed(&self) -> bool {
+        self.farewell.is_some()
+    }
+
+    #[inline]
+    fn send_after(&mut self, cx: &mut Cx, phase: Phase, wait: Duration) {
+        (self.phase, self.round) = (phase, self.round.wrapping_add(1));
+        cx.set_timer(wait, Timer::Replicate(self.id, self.round).into());
+    }
+}
+
+/// 10 ms, doubling from the third failure up to 10.24 s.
+fn back_off(failures: u32) -> Duration {
+    Duration::millis(10 << failures.clamp(2, 12).saturating_sub(2))
+}
+
+impl Raft {
+    /// The servers that this leader sends to, and whether each has answered of late and has every command.
+    pub fn followers(&self) -> impl Iterator<Item = (Seat, bool)> {
+        let followers = if let Role::Leader(leadership) = &self.role { &leadership.followers[..] } else { &[] };
+        followers.iter().map(|follower| {
+            let has_all = self.stable.log.is_plain_after(follower.matched);
+            (follower.seat, has_all && follower.failures == 0 && !follower.is_removed())
+        })
+    }
+
+    pub(super) fn start_and_stop_followers(&mut self, cx: &mut Cx) {
+        let (configuration, last_index) = (Rc::clone(self.configuration()), self.stable.log.last_index());
+        let Role::Leader(leadership) = &mut self.role else { return };
+        for follower in leadership.followers.iter_mut().filter(|follower| !follower.is_removed()) {
+            match configuration.seat(follower.seat.id) {
+                Some(seat) => follower.seat = seat,
+                None => {
+                    let id = follower.seat.id;
+                    log!(
+                        cx,
+                        Info,
+                        "agent.server.raft: removed peer, stopping replication: peer={id} last-index={last_index}"
+                    );
+                    follower.farewell = Some(false);
+                }
+            }
+        }
+        for &seat in configuration.seats().iter().filter(|seat| seat.id != self.id) {
+            if leadership.followers.iter().any(|follower| follower.seat.id == seat.id && !follower.is_removed()) {
+                continue;
+            }
+            log!(cx, Info, "agent.server.raft: added peer, starting replication: peer={}", seat.id);
+            self.followers_started += 1;
+            let id = FollowerId(self.followers_started);
+            leadership.followers.push(Follower {
+                id,
+                seat,
+                next: last_index + 1,
+                matched: 0,
+                last_contact: cx.tick(),
+                phase: Phase::Idle,
+                round: 0,
+                failures: 0,
+                heartbeat_failures: 0,
+                farewell: None,
+            });
+            let wait = heartbeat_interval(cx, self.timeout);
+            cx.set_timer(wait, Timer::Heartbeat(id).into());
+        }
+    }
+
+    pub(super) fn trigger_replication(&mut self, cx: &mut Cx) {
+        let Role::Leader(leadership) = &mut self.role else { return };
+        // Sending from a timer lets all that is appended at this instant go out in one request.
+        for follower in leadership.followers.iter_mut().filter(|follower| follower.phase == Phase::Idle) {
+            follower.send_after(cx, Phase::BackingOff, Duration::ZERO);
+        }
+    }
+
+    #[inline]
+    pub(super) fn on_replicate_timer(&mut self, cx: &mut Cx, id: FollowerId, round: u32) {
+        if self.follower(id).is_some_and(|follower| follower.round == round) {
+            self.send_entries(cx, id);
+        }
+    }
+
+    #[inline]
+    fn send_entries(&mut self, cx: &mut Cx, id: FollowerId) {
+        let (sender, commit) = (self.sender(), self.commit);
+        let Some(follower) = self.follower(id) else { return };
+        follower.phase = Phase::Sending;
+        follower.farewell = follower.farewell.map(|_| true);
+        let (seat, previous_index, is_new_connection) =
+            (follower.seat, follower.next - 1, follower.matched == 0 || follower.failures > 0);
+        let log = &self.stable.log;
+        let (request, last_sent) = match (log.term_at(previous_index), log.after(previous_index), log.snapshot()) {
+            (Some(previous_term), Some(entries), _) => {
+                let entries = &entries[..entries.len().min(MAX_APPEND_ENTRIES)];
+                let append = Append { sender, previous_index, previous_term, entries: entries.into(), commit };
+                (Request::Append(append), previous_index + entries.len() as Index)
+            }
+            (_, _, snapshot) => {
+                let snapshot = snapshot.expect("only a snapshot takes entries out of the log");
+                (Request::Install(sender, Rc::clone(snapshot)), snapshot.index)
+            }
+        };
+        if is_new_connection {
+            self.warn_of_fallback(cx, seat);
+        }
+        self.call(cx, seat, request, Purpose::Append(id, last_sent));
+    }
+
+    #[inline]
+    pub(super) fn on_append_result(
+        &mut self,
+        cx: &mut Cx,
+        id: FollowerId,
+        last_sent: Index,
+        result: Result<Reply, CallError>,
+    ) {
+        let (term, last_index) = (self.stable.term, self.stable.log.last_index());
+        let Some(follower) = self.follower(id) else { return };
+        let (seat, matched_before) = (follower.seat, follower.matched);
+        match result {
+            Err(error) => {
+                log!(cx, Error, "agent.server.raft: failed to appendEntries to: peer={seat} error=\"{error}\"");
+                follower.failures += 1;
+            }
+            Ok(reply) if reply.term > term => {
+                log!(cx, Error, "agent.server.raft: peer has newer term, stopping replication: peer={seat}");
+                return self.become_follower(cx);
+            }
+            Ok(reply) => {
+                (follower.last_contact, follower.failures) = (cx.tick(), 0);
+                if reply.is_success {
+                    (follower.matched, follower.next) = (last_sent.max(matched_before), last_sent + 1);
+                } else {
+                    let next = (follower.next - 1).min(reply.last_index + 1).max(1);
+                    log!(
+                        cx,
+                        Warn,
+                        "agent.server.raft: appendEntries rejected, sending older logs: peer={seat} next={next}"
+                    );
+                    // A follower that refuses even the first entry would otherwise be asked again without a pause.
+                    follower.failures = u32::from(std::mem::replace(&mut follower.next, next) == 1);
+                }
+            }
+        }
+        let has_advanced = follower.matched > matched_before;
+        if follower.farewell == Some(true) {
+            return self.drop_follower(cx, id, seat);
+        } else if follower.failures > 0 {
+            let idle = if follower.next > last_index { commit_wait(cx) } else { Duration::ZERO };
+            follower.send_after(cx, Phase::BackingOff, idle + back_off(follower.failures));
+        } else if follower.next <= last_index {
+            self.send_entries(cx, id);
+        } else {
+            let wait = commit_wait(cx);
+            follower.send_after(cx, Phase::Idle, wait);
+        }
+        if has_advanced {
+            self.advance_commit(cx);
+        }
+        self.push_transfer(cx);
+    }
+
+    pub(super) fn send_heartbeat(&mut self, cx: &mut Cx, id: FollowerId) {
+        let sender = self.sender();
+        if let Some(seat) = self.follower(id).map(|follower| follower.seat) {
+            let append =
+                Append { sender, previous_index: 0, previous_term: Term(0), entries: Box::default(), commit: 0 };
+            self.call(cx, seat, Request::Append(append), Purpose::Heartbeat(id));
+        }
+    }
+
+    /// Any reply counts as contact, even one with a newer term.
+    pub(super) fn on_heartbeat_result(&mut self, cx: &mut Cx, id: FollowerId, result: Result<Reply, CallError>) {
+        let (timeout, is_capped) = (self.timeout, self.rules.capped_heartbeat_back_off);
+        let Some(follower) = self.follower(id) else { return };
+        let mut wait = heartbeat_interval(cx, timeout);
+        match result {
+            Ok(_) => (follower.last_contact, follower.heartbeat_failures) = (cx.tick(), 0),
+            Err(error) => {
+                let address = follower.seat.ip.port(RPC_PORT);
+                log!(cx, Error, "agent.server.raft: failed to heartbeat to: peer={address} error=\"{error}\"");
+                follower.heartbeat_failures += 1;
+                let back_off = back_off(follower.heartbeat_failures);
+                wait += if is_capped { back_off.min(timeout / 2) } else { back_off };
+            }
+        }
+        cx.set_timer(wait, Timer::Heartbeat(id).into());
+    }
+
+    /// Real replication runs on a pipeline, whose connection is closed and does not go back to the pool.
+    pub(super) fn close_pipeline(&mut self, cx: &mut Cx, seat: Seat) {
+        self.calls.hang_up(cx, self.address_of(seat));
+    }
+
+    fn drop_follower(&mut self, cx: &mut Cx, id: FollowerId, seat: Seat) {
+        if let Role::Leader(leadership) = &mut self.role {
+            leadership.followers.retain(|follower| follower.id != id);
+        }
+        self.close_pipeline(cx, seat);
+    }
+
+    #[inline]
+    fn follower(&mut self, id: FollowerId) -> Option<&mut Follower> {
+        let Role::Leader(leadership) = &mut self.role else { return None };
+        leadership.followers.iter_mut().find(|follower| follower.id == id)
+    }
+
+    #[inline]
+    fn sender(&self) -> Sender {
+        Sender { term: self.stable.term, ip: self.ip, history: self.stable.history }
+    }
+}
+
+#[inline]
+fn commit_wait(cx: &mut Cx) -> Duration {
+    COMMIT_TIMEOUT + cx.rng().up_to(COMMIT_TIMEOUT)
+}
+
+fn heartbeat_interval(cx: &mut Cx, heartbeat_timeout: Duration) -> Duration {
+    heartbeat_timeout / 10 + cx.rng().up_to(heartbeat_timeout / 10)
+}

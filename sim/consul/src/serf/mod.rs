@@ -1,0 +1,134 @@
+//! Serf: tells left from failed, remembers both for days, and joins, leaves and reconnects.
+
+mod intents;
+mod join;
+mod leave;
+mod roster;
+mod snapshot;
+
+use std::rc::Rc;
+
+use churnsim_engine::{Duration, Ip, Name, Stream, StreamError};
+
+pub use self::intents::{Broadcast, Summary};
+use self::join::Join;
+pub use self::join::Joiner;
+use self::leave::Wait;
+pub use self::roster::{Event, Member, MemberEvent, Roster, Status};
+pub use self::snapshot::Saved;
+use crate::config::{AgentConfig, GossipKey};
+use crate::memberlist::{self, Memberlist, Packet, StreamMessage};
+use crate::peer::Peer;
+use crate::release::Behaviour;
+use crate::wire::Cx;
+
+pub const REAP_INTERVAL: Duration = Duration::secs(15);
+const RECONNECT_INTERVAL: Duration = Duration::secs(30);
+
+/// A Lamport time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Lamport(u32);
+
+impl Lamport {
+    fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    /// Moves a clock past a time that it has seen.
+    fn witness(&mut self, seen: Self) {
+        *self = seen.next().max(*self);
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Timer {
+    Reap,
+    Reconnect,
+    SaveClock,
+    Prune(Name),
+    BroadcastOverdue,
+    LeaveHasSpread,
+}
+
+/// After each call, the owner must call [`Serf::settle`] and then drain `roster.events`.
+pub struct Serf {
+    pub memberlist: Memberlist,
+    pub roster: Roster,
+    joins: Vec<Join>,
+    joins_started: u32,
+    waits: Vec<Wait>,
+}
+
+impl Serf {
+    pub fn start(
+        cx: &mut Cx,
+        me: Rc<Peer>,
+        rules: Behaviour,
+        config: &AgentConfig,
+        key: GossipKey,
+        saved: Saved,
+    ) -> Self {
+        let mut roster = Roster::new(me, rules, config, saved);
+        let known = roster.snapshot.known_peers();
+        let memberlist = Memberlist::start(cx, &mut roster, config.gossip, key);
+        let mut serf = Self { memberlist, roster, joins: Vec::new(), joins_started: 0, waits: Vec::new() };
+        cx.set_timer(REAP_INTERVAL, Timer::Reap.into());
+        cx.set_timer(RECONNECT_INTERVAL, Timer::Reconnect.into());
+        serf.rejoin(cx, known);
+        serf
+    }
+
+    #[inline]
+    pub fn on_packet(&mut self, cx: &mut Cx, from: Ip, packet: Packet) {
+        self.memberlist.on_packet(cx, &mut self.roster, from, packet);
+    }
+
+    pub fn on_stream(&mut self, cx: &mut Cx, stream: Stream, message: StreamMessage) {
+        self.memberlist.on_stream(cx, &mut self.roster, stream, message);
+    }
+
+    pub fn on_closed(&mut self, cx: &mut Cx, stream: Stream, error: StreamError) {
+        self.memberlist.on_closed(cx, stream, error);
+    }
+
+    #[inline]
+    pub fn on_memberlist_timer(&mut self, cx: &mut Cx, timer: memberlist::Timer) {
+        self.memberlist.on_timer(cx, &mut self.roster, timer);
+    }
+
+    pub fn on_timer(&mut self, cx: &mut Cx, timer: Timer) {
+        match timer {
+            Timer::Reap => {
+                self.roster.reap(cx);
+                cx.set_timer(REAP_INTERVAL, Timer::Reap.into());
+            }
+            Timer::Reconnect => self.reconnect(cx),
+            Timer::SaveClock => self.roster.snapshot.on_clock_timer(cx, self.roster.clock),
+            Timer::Prune(name) => self.roster.on_prune_timer(cx, name),
+            // `settle` finds the wait whose time is up.
+            Timer::BroadcastOverdue => {}
+            Timer::LeaveHasSpread => self.roster.events.push_back(Event::Left),
+        }
+    }
+
+    /// Carries on with whatever the last input has unblocked.
+    #[inline]
+    pub fn settle(&mut self, cx: &mut Cx) {
+        while let Some((id, result)) = self.memberlist.joins_ended.pop() {
+            self.on_join_ended(cx, id, result);
+        }
+        if !self.waits.is_empty() {
+            self.check_waits(cx);
+        }
+        self.roster.snapshot.watch_clock(cx, self.roster.clock);
+        self.memberlist.keep_gossiping(cx, &self.roster);
+    }
+
+    /// Whether nothing is under way that could change a member, apart from retries of joins.
+    pub fn is_at_rest(&self) -> bool {
+        self.memberlist.is_at_rest()
+            && self.roster.is_at_rest()
+            && self.waits.is_empty()
+            && self.joins.iter().all(Join::is_retry)
+    }
+}

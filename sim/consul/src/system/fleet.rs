@@ -1,0 +1,164 @@
+//! The hosts as an operator has provisioned them: role, release and config, and the DNS names that find the servers.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use churnsim_engine::{HostId, Ip, Name, NameMap, Record, Sim};
+
+use super::Consul;
+use super::setup::ClusterId;
+use crate::agent::Agent;
+use crate::config::{AgentConfig, Layer, Role};
+use crate::release::Behaviour;
+
+/// What a host's next process will be.
+pub struct Machine {
+    pub cluster: ClusterId,
+    pub role: Role,
+    pub rules: Behaviour,
+    pub config: Arc<AgentConfig>,
+}
+
+pub struct Fleet {
+    machines: Vec<Machine>,
+    /// The server hosts of each cluster, destroyed ones included.
+    servers: Vec<Vec<HostId>>,
+    /// The DNS names that were made to follow a cluster's servers.
+    service_names: Vec<(String, ClusterId)>,
+    /// Every handle that the run can come to have.
+    handles: Vec<String>,
+    last_to_use_name: NameMap<HostId>,
+}
+
+impl Fleet {
+    pub fn build(system: &Consul, sim: &mut Sim<Agent>, handles: &[String]) -> Self {
+        let mut fleet = Self {
+            machines: Vec::new(),
+            servers: vec![Vec::new(); system.clusters.len()],
+            service_names: Vec::new(),
+            handles: handles.to_vec(),
+            last_to_use_name: NameMap::default(),
+        };
+        for (index, cluster) in system.clusters.iter().enumerate() {
+            fleet.follow_servers(sim, &cluster.service_name(), ClusterId(index));
+            for (role, handle) in cluster.initial_hosts() {
+                let host = fleet.add_as(system, sim, ClusterId(index), role, &handle);
+                for (_, layer) in cluster.node_configs.iter().filter(|(configured, _)| *configured == handle) {
+                    fleet.reconfigure(sim, host, layer);
+                }
+            }
+        }
+        sim.hosts().ids().for_each(|host| fleet.take_configured_address(sim, host));
+        (0..system.clusters.len()).for_each(|cluster| fleet.give_servers_the_join_addresses(sim, ClusterId(cluster)));
+        fleet
+    }
+
+    /// Adds a stopped host with the next handle of its group, and the group's config.
+    pub fn add(&mut self, system: &Consul, sim: &mut Sim<Agent>, cluster: ClusterId, role: Role) -> HostId {
+        let count = self.machines.iter().filter(|machine| (machine.cluster, machine.role) == (cluster, role)).count();
+        self.add_as(system, sim, cluster, role, &format!("{}{}", system.clusters[cluster.0].series(role), count + 1))
+    }
+
+    pub fn reconfigure(&mut self, sim: &mut Sim<Agent>, host: HostId, layer: &Layer) {
+        let config = Arc::make_mut(&mut self.machines[host.index()].config);
+        layer.apply(config);
+        // The name is the host's from now on, so that a later `rename` changes it.
+        if let Some(name) = config.node_name.take() {
+            sim.hosts_mut().rename(host, Some(&name));
+        }
+    }
+
+    /// Moves a new host to the address that its config binds, if that is free.
+    pub fn take_configured_address(&self, sim: &mut Sim<Agent>, host: HostId) {
+        let Some(ip) = self[host].config.address else { return };
+        match sim.change_ip(host, Some(ip)) {
+            Err(holder) if sim.hosts()[holder].boots == 0 && self[holder].config.address != Some(ip) => {
+                sim.swap_ips([host, holder])
+            }
+            Ok(()) | Err(_) => {}
+        }
+    }
+
+    pub fn upgrade(&mut self, host: HostId, rules: Behaviour) {
+        self.machines[host.index()].rules = rules;
+    }
+
+    pub fn start(&mut self, sim: &mut Sim<Agent>, host: HostId) {
+        let Machine { cluster, role, rules, ref config } = self[host];
+        let config = Arc::clone(config);
+        if config.node_id.is_some() {
+            sim.hosts_mut().set_id(host, config.node_id);
+        }
+        // A name in a join list that stands for nothing else is taken to be the operator's name for the servers.
+        for name in &config.retry_join {
+            let is_known =
+                name.parse::<Ip>().is_ok() || sim.dns().get(name).is_some() || sim.hosts().known_name(name).is_some();
+            if !is_known && !self.handles.contains(name) {
+                self.follow_servers(sim, name, cluster);
+            }
+        }
+        self.last_to_use_name.insert(sim.hosts()[host].identity.name, host);
+        sim.start(host, |cx, disk| Agent::start(cx, role, config, rules, disk));
+    }
+
+    pub fn is_server(&self, host: HostId) -> bool {
+        self[host].role == Role::Server
+    }
+
+    pub fn servers(&self, cluster: ClusterId) -> &[HostId] {
+        &self.servers[cluster.0]
+    }
+
+    pub fn clusters(&self) -> impl Iterator<Item = ClusterId> + use<> {
+        (0..self.servers.len()).map(ClusterId)
+    }
+
+    /// The host that last started under that name.
+    pub fn host_named(&self, name: Name) -> Option<HostId> {
+        self.last_to_use_name.get(name).copied()
+    }
+
+    fn add_as(&mut self, system: &Consul, sim: &mut Sim<Agent>, id: ClusterId, role: Role, handle: &str) -> HostId {
+        let (host, cluster) = (sim.add_host(handle), &system.clusters[id.0]);
+        let (rules, config) = (cluster.behaviour(cluster.version), Arc::clone(cluster.config(role)));
+        self.machines.push(Machine { cluster: id, role, rules, config });
+        if role == Role::Server {
+            self.servers[id.0].push(host);
+            for (name, _) in self.service_names.iter().filter(|(_, cluster)| *cluster == id) {
+                if matches!(sim.dns().get(name), Some(Record::Following(_))) {
+                    sim.dns_mut().set(name, Record::Following(self.servers[id.0].clone()));
+                }
+            }
+        }
+        host
+    }
+
+    fn follow_servers(&mut self, sim: &mut Sim<Agent>, name: &str, cluster: ClusterId) {
+        sim.dns_mut().set(name, Record::Following(self.servers[cluster.0].clone()));
+        self.service_names.push((name.to_owned(), cluster));
+    }
+
+    /// A user's own join list names the user's own servers, so its addresses go to the servers, in order.
+    fn give_servers_the_join_addresses(&self, sim: &mut Sim<Agent>, cluster: ClusterId) {
+        let mut listed: Vec<Ip> = Vec::new();
+        for machine in self.machines.iter().filter(|machine| machine.cluster == cluster) {
+            let addresses = machine.config.retry_join.iter().filter_map(|name| name.parse().ok());
+            addresses.for_each(|ip| listed.extend((!listed.contains(&ip)).then_some(ip)));
+        }
+        let is_placed =
+            |host: HostId| self[host].config.address.is_some() || listed.contains(&sim.hosts()[host].identity.ip);
+        let servers: Vec<HostId> = self.servers(cluster).iter().copied().filter(|&host| !is_placed(host)).collect();
+        listed.retain(|&ip| sim.hosts().holder(ip).is_none());
+        for (host, ip) in servers.into_iter().zip(listed) {
+            sim.change_ip(host, Some(ip)).expect("the address is free");
+        }
+    }
+}
+
+impl Index<HostId> for Fleet {
+    type Output = Machine;
+
+    fn index(&self, host: HostId) -> &Machine {
+        &self.machines[host.index()]
+    }
+}

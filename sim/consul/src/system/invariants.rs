@@ -1,0 +1,242 @@
+//! What must hold of Consul by default.
+
+use churnsim_engine::{Duration, HostId};
+use churnsim_scenario::{Findings, Invariant, Subject, Window};
+
+use super::history::{FLAP_WINDOW, Place};
+use super::view::{Obstacle, View};
+use super::{Consul, World};
+use crate::agent::Agent;
+use crate::raft::{Raft, RaftId};
+use crate::serf::Status;
+
+const fn always(name: &'static str, doc: &'static str, check: fn(&World, &mut Findings)) -> Invariant<Consul> {
+    Invariant { name, doc, window: Window::Always, excuses_cut_off: true, check }
+}
+
+const fn within(minutes: u64, invariant: Invariant<Consul>) -> Invariant<Consul> {
+    Invariant { window: Window::Within(Duration::mins(minutes)), ..invariant }
+}
+
+pub const ALL: &[Invariant<Consul>] = &[
+    always(
+        "leader_in_lookup",
+        "A server whose Raft leader is alive at that address, by the gossip events that it has handled, has it in its lookup map",
+        leader_in_lookup,
+    ),
+    within(
+        1,
+        always(
+            "lookup_matches_members",
+            "Each server's lookup map holds just the servers that it sees alive",
+            lookup_matches_members,
+        ),
+    ),
+    always("one_leader_per_term", "No two servers win the same term of one Raft history", one_leader_per_term),
+    always(
+        "acked_writes_survive",
+        "A new leader holds every write acknowledged before it was elected",
+        acked_writes_survive,
+    ),
+    Invariant {
+        excuses_cut_off: false,
+        ..within(1, always("leader_available", "A leader is followed by a quorum", leader_available))
+    },
+    within(2, always("requests_succeed", "A write through each running agent would succeed", requests_succeed)),
+    within(3, always("members_converge", "Running agents see each other alive", members_converge)),
+    always(
+        "no_flapping",
+        "No unrestarted node drops out of and returns to one agent's members, the Raft peers or the catalog more than twice in 10 minutes",
+        no_flapping,
+    ),
+    within(3, always("voters_match", "The voters are the running servers, at their present addresses", voters_match)),
+    within(
+        5,
+        always("catalog_matches_agents", "The catalog holds every running agent's services", catalog_matches_agents),
+    ),
+    always("clusters_isolated", "No agent lists a member of another declared cluster", clusters_isolated),
+];
+
+fn leader_in_lookup(world: &World, findings: &mut Findings) {
+    let view = View::of(world);
+    // With no event waiting, what the handler has seen is what Serf lists.
+    for (host, agent, raft) in
+        view.all_running_servers().filter(|(_, agent, raft)| agent.is_up_to_date() && !raft.is_leader())
+    {
+        let Some(ip) = raft.leader().filter(|&ip| raft.lookup.at(ip).is_none()) else { continue };
+        if let Some(member) =
+            agent.serf.roster.servers().find(|member| member.peer.ip == ip && member.status.is_present())
+        {
+            let lack = || view.explain(Obstacle::NotInLookup(host, ip));
+            findings.fail(host, || format!("{}, though gossip lists it as alive, named {}", lack(), member.peer));
+        }
+    }
+}
+
+fn lookup_matches_members(world: &World, findings: &mut Findings) {
+    let view = View::of(world);
+    for (host, agent, raft) in view.all_running_servers() {
+        if lookup_mismatch(agent, raft, |_, _| ()).is_some() {
+            let reason = |peer: &str, what: &str| format!("{} {what} {peer}", view.handle(host));
+            findings.fail(host, || lookup_mismatch(agent, raft, reason).unwrap_or_default());
+        }
+    }
+}
+
+/// An ID that no server has any more is never asked for, so its entry does not count.
+fn lookup_mismatch<T>(agent: &Agent, raft: &Raft, describe: impl Fn(&str, &str) -> T) -> Option<T> {
+    let roster = &agent.serf.roster;
+    for peer in roster.servers().filter(|member| member.status.is_present()).map(|member| &member.peer) {
+        if raft.lookup.at(peer.ip).is_none_or(|held| held.name != peer.name) {
+            return Some(describe(&peer.label, "has no lookup entry for the address of the live server"));
+        }
+        if peer.id.is_some_and(|id| raft.lookup.address_of(RaftId::Node(id)) != Some(peer.ip)) {
+            return Some(describe(&peer.label, "has no lookup entry for the node ID of the live server"));
+        }
+    }
+    let is_alive =
+        |name, ip| roster.member(name).is_some_and(|member| member.status.is_present() && member.peer.ip == ip);
+    let stale = raft.lookup.servers().iter().find(|held| !is_alive(held.name, held.ip))?;
+    Some(describe(&stale.label, "still has a lookup entry for the departed server"))
+}
+
+fn one_leader_per_term(world: &World, findings: &mut Findings) {
+    if let Some((second, first, term)) = world.state.history.rivals {
+        findings.fail(second, || {
+            format!("{} won term {term}, which {} had won already", world.handle(second), world.handle(first))
+        });
+    }
+}
+
+fn acked_writes_survive(world: &World, findings: &mut Findings) {
+    for (leader, key) in world.state.history.losses() {
+        findings.fail(*leader, || {
+            format!("{} was elected without an acknowledged write to the key {key}", world.handle(*leader))
+        });
+    }
+}
+
+fn leader_available(world: &World, findings: &mut Findings) {
+    let view = View::of(world);
+    for cluster in view.fleet.clusters().filter(|&cluster| view.leader(cluster).is_none()) {
+        let subject = Subject { node: None, other: view.fleet.servers(cluster).first().copied() };
+        findings.fail(subject, || {
+            let servers = view.running_servers(cluster).take(7).map(|(host, _, raft)| {
+                let (voters, role) = (raft.configuration().voters().count(), raft.role_name());
+                let vote = if raft.configuration().has_vote(raft.id()) { "" } else { ", itself not among them" };
+                format!("{} is a {role} that knows {voters} voters{vote}", view.handle(host))
+            });
+            match servers.collect::<Vec<_>>().join("; ") {
+                none if none.is_empty() => "there is no leader, as no server is running".to_owned(),
+                servers => format!("no leader is followed by a quorum: {servers}"),
+            }
+        });
+    }
+}
+
+fn requests_succeed(world: &World, findings: &mut Findings) {
+    let view = View::of(world);
+    for (host, _) in view.running() {
+        if let Err(obstacle) = view.write_path(host) {
+            findings.fail(host, || format!("a write through {} fails: {}", view.handle(host), view.explain(obstacle)));
+        }
+    }
+}
+
+fn members_converge(world: &World, findings: &mut Findings) {
+    let view = View::of(world);
+    for cluster in view.fleet.clusters() {
+        let agents: Vec<(HostId, &Agent)> = view.running_in(cluster).collect();
+        for &(viewer, agent) in &agents {
+            for &(host, _) in agents.iter().filter(|(host, _)| *host != viewer) {
+                let status = view.status_of(agent, host);
+                if status != Some(Status::Alive) {
+                    findings.fail((viewer, host), || match status {
+                        Some(status) => {
+                            format!("{} lists the running {} as {status}", view.handle(viewer), view.handle(host))
+                        }
+                        None => format!(
+                            "{} does not list the running {} at its address",
+                            view.handle(viewer),
+                            view.handle(host)
+                        ),
+                    });
+                }
+            }
+        }
+    }
+}
+
+fn no_flapping(world: &World, findings: &mut Findings) {
+    for (&(host, place), &until) in world.state.history.flapping.iter().filter(|(_, until)| **until >= world.sim.now())
+    {
+        findings.recheck_at(until + Duration::micros(1));
+        findings.fail(host, || {
+            let place = match place {
+                Place::MembersOf(viewer) => format!("{}'s members", world.handle(viewer)),
+                Place::RaftPeers => "the Raft peers".to_owned(),
+                Place::Catalog => "the catalog".to_owned(),
+            };
+            format!(
+                "{} dropped out of {place} and returned three times in {FLAP_WINDOW}, without a restart",
+                world.handle(host)
+            )
+        });
+    }
+}
+
+fn voters_match(world: &World, findings: &mut Findings) {
+    let view = View::of(world);
+    for cluster in view.fleet.clusters() {
+        let leader = view.leader(cluster);
+        for (host, ..) in view.running_servers(cluster) {
+            let seat = leader.and_then(|leader| view.seat(leader, host)).filter(|_| view.sim.hosts()[host].is_bound());
+            let what = match (leader, seat) {
+                (_, Some(seat)) if seat.is_voter => continue,
+                (_, Some(_)) => "is running but has no vote",
+                (Some(_), None) => "is running but is not a Raft peer at its address",
+                (None, None) => "is running but has no leader to count it as a voter",
+            };
+            findings.fail(host, || format!("{} {what}", view.handle(host)));
+        }
+        let Some(leader) = leader else { continue };
+        for seat in leader.raft.configuration().voters() {
+            if !view.running_servers(cluster).any(|(host, ..)| view.seat(leader, host) == Some(seat)) {
+                let subject = Subject { node: view.sim.hosts().holder(seat.ip), other: None };
+                findings.fail(subject, || {
+                    format!("the voter {} at {} is no running server", seat.id, view.name_address(seat.ip))
+                });
+            }
+        }
+    }
+}
+
+fn catalog_matches_agents(world: &World, findings: &mut Findings) {
+    let view = View::of(world);
+    for cluster in view.fleet.clusters() {
+        let leader = view.leader(cluster);
+        for (host, _) in view.running_in(cluster) {
+            let handle = view.handle(host);
+            match leader.map(|leader| view.missing_from_catalog(leader, host)) {
+                Some(None) => {}
+                Some(Some(None)) => {
+                    findings.fail(host, || format!("the catalog has no node for {handle} at its address"))
+                }
+                Some(Some(Some(service))) => {
+                    findings.fail(host, || format!("the catalog lacks {handle}'s service {service}"))
+                }
+                None => findings.fail(host, || format!("there is no leader whose catalog could hold {handle}")),
+            }
+        }
+    }
+}
+
+fn clusters_isolated(world: &World, findings: &mut Findings) {
+    for (&(viewer, name), &stranger) in &world.state.history.strangers {
+        if world.sim.process(viewer).is_some_and(|agent| agent.serf.roster.member(name).is_some()) {
+            findings.fail(viewer, || {
+                format!("{} lists {} of another cluster", world.handle(viewer), world.handle(stranger))
+            });
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Consul as scenarios see it. This is the only part of the crate that looks across agents.
+
+mod aftermath;
+mod commands;
+mod conditions;
+mod describe;
+mod fleet;
+mod history;
+mod idle;
+mod invariants;
+mod setup;
+mod verbs;
+mod view;
+
+use std::collections::BTreeMap;
+
+use churnsim_engine::{HostId, Rng, Sim, Time};
+use churnsim_scenario::{Change, Cue, Done, Group, HostAction, Invariant, Node, Picks, Result, System, Word};
+
+use self::conditions::Condition;
+use self::fleet::Fleet;
+use self::history::History;
+use self::setup::{Cluster, Selection};
+use self::verbs::Verb;
+use self::view::View;
+use crate::agent::{Agent, Answer, Ticket};
+use crate::serf::REAP_INTERVAL;
+use crate::wire::Report;
+
+type World = churnsim_scenario::World<Consul>;
+
+/// The `consul` block of a scenario.
+pub struct Consul {
+    clusters: Vec<Cluster>,
+    groups: Vec<(String, Selection)>,
+}
+
+/// What a run keeps beside the agents.
+pub struct State {
+    fleet: Fleet,
+    history: History,
+    last_ticket: Ticket,
+    answers: BTreeMap<Ticket, Answer>,
+}
+
+impl System for Consul {
+    type Process = Agent;
+    type State = State;
+    type Verb = Verb;
+    type Condition = Condition;
+
+    const KEY: &'static str = "consul";
+    const VERBS: &'static [Word<Self, Verb>] = verbs::WORDS;
+    const CONDITIONS: &'static [Word<Self, Condition>] = conditions::WORDS;
+    const INVARIANTS: &'static [Invariant<Self>] = invariants::ALL;
+
+    fn read(block: &Node, notes: &mut Vec<String>) -> Result<Self> {
+        setup::read(block, notes)
+    }
+
+    fn summary(&self) -> String {
+        self.clusters.iter().map(Cluster::summary).collect::<Vec<_>>().join("; ")
+    }
+
+    fn handles(&self) -> Vec<String> {
+        self.clusters.iter().flat_map(|cluster| cluster.initial_hosts().map(|(_, handle)| handle)).collect()
+    }
+
+    fn groups(&self) -> Vec<String> {
+        self.groups.iter().map(|(word, _)| word.clone()).collect()
+    }
+
+    fn build(&self, sim: &mut Sim<Agent>, handles: &[String]) -> State {
+        let fleet = Fleet::build(self, sim, handles);
+        State {
+            fleet,
+            history: History::new(self.clusters.len()),
+            last_ticket: Ticket::default(),
+            answers: BTreeMap::new(),
+        }
+    }
+
+    fn select(world: &World, group: Group, rng: &mut Rng) -> Vec<HostId> {
+        View::of(world).select(world.system.groups[group.0].1, rng)
+    }
+
+    fn start(world: &mut World, host: HostId) {
+        world.state.fleet.start(&mut world.sim, host);
+    }
+
+    async fn act(cue: &Cue<'_, Self>, host: HostId, action: &HostAction) -> Done {
+        commands::act(cue, host, action).await
+    }
+
+    async fn boot(cue: &Cue<'_, Self>) -> Done {
+        aftermath::boot(cue).await
+    }
+
+    async fn perform(cue: &Cue<'_, Self>, verb: &Verb) -> Done<Vec<HostId>> {
+        commands::perform(cue, verb).await
+    }
+
+    async fn follow_up(cue: &Cue<'_, Self>) {
+        aftermath::follow_up(cue).await;
+    }
+
+    fn holds(world: &World, condition: &Condition, picks: &Picks) -> bool {
+        condition.holds(View::of(world), picks)
+    }
+
+    fn observe(world: &mut World, host: HostId, report: Report) -> Change {
+        let change = match &report {
+            Report::Member(_, peer) if peer.is_server() && world.state.fleet.is_server(host) => Change::Major,
+            Report::Member(..) | Report::Intent | Report::Catalog(..) => Change::Bulk,
+            Report::Lookup
+            | Report::Leader
+            | Report::Elected { .. }
+            | Report::Configuration
+            | Report::Peer(..)
+            | Report::Local => Change::Major,
+            Report::ServerOrder | Report::Term | Report::Health | Report::Answer(..) => Change::Minor,
+        };
+        match report {
+            Report::Answer(ticket, answer) => drop(world.state.answers.insert(ticket, answer)),
+            report => world.state.history.note(&world.sim, &world.state.fleet, host, &report),
+        }
+        change
+    }
+
+    fn begin(world: &mut World) {
+        world.state.history.begin();
+    }
+
+    fn idle_until(world: &World) -> Option<Time> {
+        idle::claim(View::of(world))
+    }
+
+    fn long_timers_end(world: &World) -> Option<Time> {
+        let reaps = world.running().flat_map(|(_, agent)| agent.serf.roster.departed().map(|(_, due)| due));
+        reaps.max().map(|due| due.max(world.sim.now()) + REAP_INTERVAL)
+    }
+
+    fn is_cut_off(world: &World, host: HostId) -> bool {
+        View::of(world).is_cut_off(host)
+    }
+
+    fn describe(world: &World, host: HostId) -> serde_json::Map<String, serde_json::Value> {
+        describe::host(View::of(world), host)
+    }
+}

@@ -1,0 +1,187 @@
+//! Reads the `consul` block.
+
+use std::sync::Arc;
+
+use churnsim_scenario::{Node, Result, limits};
+
+use super::Consul;
+use crate::config::{AgentConfig, Layer, Role, Scope};
+use crate::release::{Behaviour, Switch, Version};
+
+const KEYS: [&str; 8] =
+    ["version", "servers", "clients", "config", "server_config", "client_config", "node_config", "behaviour"];
+/// The DNS name that follows the servers. With several clusters, each has its own prefix.
+const SERVICE_NAME: &str = "consul.service";
+
+/// An index into the declared clusters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ClusterId(pub usize);
+
+#[derive(Clone, Copy)]
+pub enum Members {
+    All,
+    Servers,
+    Clients,
+    Followers,
+    Leader,
+    Follower,
+}
+
+/// What a group's word selects: some members of one cluster, or of each.
+#[derive(Clone, Copy)]
+pub struct Selection {
+    pub cluster: Option<ClusterId>,
+    pub members: Members,
+}
+
+pub struct Cluster {
+    /// `a.` for the cluster `a`, and empty for the only one.
+    pub prefix: String,
+    pub version: Version,
+    switches: Vec<(Switch, bool)>,
+    servers: u32,
+    clients: u32,
+    server_config: Arc<AgentConfig>,
+    client_config: Arc<AgentConfig>,
+    pub node_configs: Vec<(String, Layer)>,
+}
+
+pub fn read(block: &Node, notes: &mut Vec<String>) -> Result<Consul> {
+    block.entries().map_err(|error| error.help("write `consul: { version: 1.7.3, servers: 3 }`"))?;
+    block.fields(KEYS.into_iter().chain(["clusters"]))?;
+    let mut shared = block.clone();
+    let clusters = match shared.remove("clusters") {
+        None => vec![Cluster::read(block, String::new(), notes)?],
+        Some(declared) if declared.entries()?.is_empty() || declared.entries()?.len() > 100 => {
+            return Err(declared.error("`clusters` takes from 1 to 100 clusters"));
+        }
+        Some(declared) => {
+            let read = |(name, own): &(Node, Node)| {
+                if !name.key().starts_with(char::is_alphabetic)
+                    || name.key().contains(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
+                {
+                    return Err(name.expected("a cluster's name, of letters and digits"));
+                }
+                let mut merged = shared.clone();
+                if !own.fields(KEYS)?.is_null() {
+                    merged.merge(own);
+                }
+                merged.span = name.span.clone();
+                Cluster::read(&merged, format!("{}.", name.key()), notes)
+            };
+            declared.entries()?.iter().map(read).collect::<Result<_>>()?
+        }
+    };
+    let words = [
+        ("servers", Members::Servers),
+        ("clients", Members::Clients),
+        ("followers", Members::Followers),
+        ("leader", Members::Leader),
+        ("follower", Members::Follower),
+    ];
+    let mut groups: Vec<_> =
+        words.map(|(word, members)| (word.to_owned(), Selection { cluster: None, members })).into();
+    for (index, cluster) in clusters.iter().enumerate().filter(|(_, cluster)| !cluster.prefix.is_empty()) {
+        let own = |(word, members)| {
+            (format!("{}{word}", cluster.prefix), Selection { cluster: Some(ClusterId(index)), members })
+        };
+        groups.extend(words.into_iter().chain([("all", Members::All)]).map(own));
+    }
+    Ok(Consul { clusters, groups })
+}
+
+impl Cluster {
+    fn read(block: &Node, prefix: String, notes: &mut Vec<String>) -> Result<Self> {
+        let version = block
+            .need("version")
+            .map_err(|error| error.help("verdicts depend on it: add `version: 1.7.3` or your own"))?;
+        let count = |key, default| {
+            let count = block.read(key, Node::count)?.unwrap_or(default);
+            let too_many =
+                || block.get(key).unwrap_or(block).error(format!("more than the limit of {} hosts", limits::HOSTS));
+            if count > limits::HOSTS as u64 { Err(too_many()) } else { Ok(count as u32) }
+        };
+        let (servers, clients) = (count("servers", 3)?, count("clients", 0)?);
+        let mut layer = |key| Ok(block.read(key, |node| Layer::read(node, Scope::Group, notes))?.unwrap_or_default());
+        let common: Layer = layer("config")?;
+        let service_name = format!("{prefix}{SERVICE_NAME}");
+        let mut config = |key, mut config: AgentConfig| -> Result<_> {
+            config.retry_join = vec![service_name.clone()];
+            common.apply(&mut config);
+            layer(key)?.apply(&mut config);
+            config
+                .retry_join
+                .iter_mut()
+                .filter(|name| *name == SERVICE_NAME)
+                .for_each(|name| name.clone_from(&service_name));
+            Ok(Arc::new(config))
+        };
+        let mut cluster = Self {
+            version: Version::read(version)?,
+            switches: block
+                .get("behaviour")
+                .map_or(Ok(&[][..]), Node::entries)?
+                .iter()
+                .map(read_switch)
+                .collect::<Result<_>>()?,
+            servers,
+            clients,
+            server_config: config(
+                "server_config",
+                AgentConfig { bootstrap_expect: servers, ..AgentConfig::default() },
+            )?,
+            client_config: config(
+                "client_config",
+                AgentConfig { services: vec!["web".into()], ..AgentConfig::default() },
+            )?,
+            node_configs: Vec::new(),
+            prefix,
+        };
+        for (key, value) in block.get("node_config").map_or(Ok(&[][..]), Node::entries)? {
+            let handle = format!("{}{}", cluster.prefix, key.key().strip_prefix(&cluster.prefix).unwrap_or(key.key()));
+            let handles: Vec<String> = cluster.initial_hosts().map(|(_, handle)| handle).collect();
+            if !handles.contains(&handle) {
+                return Err(key.unknown("node", handles.iter().map(|handle| &handle[cluster.prefix.len()..])));
+            }
+            cluster.node_configs.push((handle, Layer::read(value, Scope::Node, notes)?));
+        }
+        Ok(cluster)
+    }
+
+    pub fn summary(&self) -> String {
+        let switched = |(switch, is_on): &(Switch, bool)| format!(" {}{}", if *is_on { '+' } else { '-' }, switch.name);
+        let switches: String = self.switches.iter().map(switched).collect();
+        let name = self.prefix.replace('.', ": ");
+        format!("{name}Consul {}{switches} ({})", self.version, self.version.evidence())
+    }
+
+    pub fn initial_hosts(&self) -> impl Iterator<Item = (Role, String)> {
+        let group = move |role, count| (1..=count).map(move |number| (role, format!("{}{number}", self.series(role))));
+        group(Role::Server, self.servers).chain(group(Role::Client, self.clients))
+    }
+
+    /// What the handles of a role begin with, such as `s` or `a.c`.
+    pub fn series(&self, role: Role) -> String {
+        format!("{}{}", self.prefix, role.letter())
+    }
+
+    pub fn service_name(&self) -> String {
+        format!("{}{SERVICE_NAME}", self.prefix)
+    }
+
+    pub fn config(&self, role: Role) -> &Arc<AgentConfig> {
+        if role == Role::Server { &self.server_config } else { &self.client_config }
+    }
+
+    /// What an agent of that release does in this cluster.
+    pub fn behaviour(&self, version: Version) -> Behaviour {
+        let mut behaviour = Behaviour::of(version);
+        self.switches.iter().for_each(|(switch, is_on)| switch.set(&mut behaviour, *is_on));
+        behaviour
+    }
+}
+
+fn read_switch((key, value): &(Node, Node)) -> Result<(Switch, bool)> {
+    let switch = Switch::ALL.iter().find(|switch| switch.name == key.key());
+    Ok((*switch.ok_or_else(|| key.unknown("switch", Switch::ALL.iter().map(|switch| switch.name)))?, value.flag()?))
+}

@@ -1,0 +1,243 @@
+//! How Consul's own verbs are written.
+
+use std::sync::Arc;
+
+use churnsim_scenario::{Args, Field, Kind, Node, Nodes, Reader, Result, Shape, Word, limits};
+
+use super::Consul;
+use super::setup::ClusterId;
+use crate::config::{Layer, Role, Scope};
+use crate::release::Version;
+
+pub enum Verb {
+    Add(Addition),
+    SetConfig(Nodes, Layer),
+    Upgrade(Nodes, Version),
+    Leave(Nodes),
+    Join { nodes: Nodes, to: Nodes },
+    ForceLeave { who: Target, via: Option<Nodes>, prune: bool },
+    MakeLeader(Nodes),
+    Put(Nodes, KeyValue),
+    Get(Nodes, KeyValue),
+    Register(Nodes, Arc<str>),
+    RemovePeer { who: Target, via: Option<Nodes> },
+    Deregister { who: Target, via: Option<Nodes> },
+    RecoverPeers(Nodes),
+    SetAutopilot { settings: Layer, via: Option<Nodes> },
+}
+
+pub struct Addition {
+    /// Empty for one clone, in the role of its original.
+    pub counts: Vec<(Role, u32)>,
+    /// `None` is the original's cluster.
+    pub cluster: Option<ClusterId>,
+    pub clone_of: Option<Nodes>,
+    pub config: Layer,
+}
+
+/// A member, which need not exist any more.
+pub enum Target {
+    Nodes(Nodes),
+    Name(String),
+}
+
+#[derive(Default)]
+pub struct KeyValue {
+    pub key: Option<Arc<str>>,
+    pub value: Option<Arc<str>>,
+}
+
+const WHO: Field = Field::optional("node", Kind::Nodes, "The member, by what it last ran as");
+const NAME: Field = Field::optional("name", Kind::Text, "The member, by name");
+const VIA: Field = Field::optional("via", Kind::Nodes, "The agent that takes the command (default: a running server)");
+const KEY: Field = Field::optional("key", Kind::Text, "The key (default `churnsim`)");
+
+pub const WORDS: &[Word<Consul, Verb>] = &[
+    Word {
+        name: "add",
+        doc: "Start new hosts, with the next handles and their group's config",
+        shape: Shape::Fields(&[
+            Field::optional("servers", Kind::Count, "How many servers"),
+            Field::optional("clients", Kind::Count, "How many clients"),
+            Field::optional(
+                "clone_of",
+                Kind::Nodes,
+                "Copy this host's disk and node ID. The name and address are fresh",
+            ),
+            Field::optional("config", Kind::MapOrPath, "Laid over the group's config"),
+            Field::optional("cluster", Kind::Text, "The cluster, if there are several"),
+        ]),
+        read: read_add,
+    },
+    Word {
+        name: "set_config",
+        doc: "Lay keys over the nodes' config, which is read at the next start",
+        shape: Shape::Fields(&[
+            Field::NODE,
+            Field::required("config", Kind::MapOrPath, "Consul's own keys, or a path"),
+        ]),
+        read: |reader, args| {
+            Ok(Verb::SetConfig(reader.node(args)?, read_layer(reader, args.need("config")?, Scope::Node)?))
+        },
+    },
+    Word {
+        name: "upgrade",
+        doc: "Install another release, which runs from the next start",
+        shape: Shape::Fields(&[Field::NODE, Field::required("to", Kind::Text, "The version")]),
+        read: read_upgrade,
+    },
+    Word {
+        name: "leave",
+        doc: "`consul leave`, until the process has exited",
+        shape: Shape::NODE,
+        read: |reader, args| reader.node(args).map(Verb::Leave),
+    },
+    Word {
+        name: "join",
+        doc: "`consul join`",
+        shape: Shape::Fields(&[
+            Field::NODE,
+            Field::required("to", Kind::Nodes, "The nodes whose present addresses to join"),
+        ]),
+        read: |reader, args| Ok(Verb::Join { nodes: reader.node(args)?, to: reader.nodes(args.need("to")?)? }),
+    },
+    Word {
+        name: "force_leave",
+        doc: "`consul force-leave`",
+        shape: Shape::Fields(&[WHO, NAME, VIA, Field::optional("prune", Kind::Flag, "Also erase the member")]),
+        read: |reader, args| {
+            let prune = args.read("prune", Node::flag)?.unwrap_or(false);
+            Ok(Verb::ForceLeave { who: read_target(reader, args)?, via: read_via(reader, args)?, prune })
+        },
+    },
+    Word {
+        name: "make_leader",
+        doc: "That voter catches up and stands as in a leadership transfer, on every version",
+        shape: Shape::NODE,
+        read: |reader, args| reader.node(args).map(Verb::MakeLeader),
+    },
+    Word {
+        name: "put",
+        doc: "A KV write through each node. It is repeated only if a pooled connection turns out to be dead",
+        shape: Shape::Fields(&[Field::NODE, KEY, Field::optional("value", Kind::Text, "The value (default `1`)")]),
+        read: |reader, args| Ok(Verb::Put(reader.node(args)?, read_key_value(args)?)),
+    },
+    Word {
+        name: "get",
+        doc: "A KV read through each node. It is refused if a key that is named does not exist",
+        shape: Shape::Fields(&[Field::NODE, KEY, Field::optional("value", Kind::Text, "Refuse any other value")]),
+        read: |reader, args| Ok(Verb::Get(reader.node(args)?, read_key_value(args)?)),
+    },
+    Word {
+        name: "register",
+        doc: "Register a service with the agent, which keeps it on its disk",
+        shape: Shape::Fields(&[Field::NODE, Field::required("service", Kind::Text, "The service's name")]),
+        read: |reader, args| Ok(Verb::Register(reader.node(args)?, args.need("service")?.text()?.into())),
+    },
+    Word {
+        name: "remove_peer",
+        doc: "`consul operator raft remove-peer`",
+        shape: Shape::Fields(&[WHO, NAME, VIA]),
+        read: |reader, args| Ok(Verb::RemovePeer { who: read_target(reader, args)?, via: read_via(reader, args)? }),
+    },
+    Word {
+        name: "deregister",
+        doc: "Remove a node from the catalog",
+        shape: Shape::Fields(&[WHO, NAME, VIA]),
+        read: |reader, args| Ok(Verb::Deregister { who: read_target(reader, args)?, via: read_via(reader, args)? }),
+    },
+    Word {
+        name: "recover_peers",
+        doc: "Write a `peers.json` that lists these stopped servers, on each of them",
+        shape: Shape::NODE,
+        read: |reader, args| reader.node(args).map(Verb::RecoverPeers),
+    },
+    Word {
+        name: "set_autopilot",
+        doc: "`consul operator autopilot set-config`. Once a cluster has booted, config files no longer change these",
+        shape: Shape::Fields(&[
+            Field::required("config", Kind::MapOrPath, "The keys of the config section `autopilot`"),
+            VIA,
+        ]),
+        read: |reader, args| {
+            Ok(Verb::SetAutopilot {
+                settings: Layer::read_autopilot(args.need("config")?)?,
+                via: read_via(reader, args)?,
+            })
+        },
+    },
+];
+
+pub fn read_target(reader: &mut Reader<Consul>, args: &Args) -> Result<Target> {
+    match (args.get("node"), args.get("name")) {
+        (Some(node), None) => reader.nodes(node).map(Target::Nodes),
+        (None, Some(name)) => Ok(Target::Name(name.text()?.to_owned())),
+        _ => Err(args.error("give either `node` or `name`")),
+    }
+}
+
+fn read_via(reader: &mut Reader<Consul>, args: &Args) -> Result<Option<Nodes>> {
+    args.read("via", |via| reader.nodes(via))
+}
+
+fn read_key_value(args: &Args) -> Result<KeyValue> {
+    let text = |key| Ok(args.read(key, Node::text)?.map(Arc::from));
+    Ok(KeyValue { key: text("key")?, value: text("value")? })
+}
+
+fn read_layer(reader: &mut Reader<Consul>, node: &Node, scope: Scope) -> Result<Layer> {
+    let mut notes = Vec::new();
+    let layer = Layer::read(node, scope, &mut notes);
+    notes.into_iter().for_each(|note| reader.note(note));
+    layer
+}
+
+fn read_upgrade(reader: &mut Reader<Consul>, args: &Args) -> Result<Verb> {
+    let (to, system) = (args.need("to")?, reader.system());
+    let version = Version::read(to)?;
+    let raft_format = |rules: crate::release::Behaviour| (rules.logged_configuration, rules.raft_ids);
+    if system
+        .clusters
+        .iter()
+        .all(|cluster| raft_format(cluster.behaviour(version)) != raft_format(cluster.behaviour(cluster.version)))
+    {
+        let help = "Raft's format changed in 0.7.0 and in 1.0.0; stay on one side of each";
+        return Err(to.error("an upgrade across Raft protocols is not modelled").help(help));
+    }
+    if version > Version::NEWEST {
+        reader.note(format!("Consul {version} is {}", version.evidence()));
+    }
+    Ok(Verb::Upgrade(reader.node(args)?, version))
+}
+
+fn read_add(reader: &mut Reader<Consul>, args: &Args) -> Result<Verb> {
+    let system = reader.system();
+    let mut counts = Vec::new();
+    for (key, role) in [("servers", Role::Server), ("clients", Role::Client)] {
+        counts.extend(args.read(key, |count| count.count_in(1..=limits::HOSTS as u32))?.map(|count| (role, count)));
+    }
+    let clone_of = args.read("clone_of", |original| reader.nodes(original))?;
+    let names = || system.clusters.iter().map(|cluster| cluster.prefix.trim_end_matches('.'));
+    let cluster = match args.get("cluster") {
+        Some(name) => {
+            Some(names().position(|known| known == name.key()).ok_or_else(|| name.unknown("cluster", names()))?)
+        }
+        None if clone_of.is_some() => None,
+        None if system.clusters.len() == 1 => Some(0),
+        None => return Err(args.error("there are several clusters, so `add` needs `cluster`")),
+    };
+    if counts.is_empty() && clone_of.is_none() {
+        return Err(args.error("`add` needs `servers`, `clients` or `clone_of`"));
+    }
+    let possible = if counts.is_empty() { Role::BOTH.map(|role| (role, 1)).to_vec() } else { counts.clone() };
+    for (_, declared) in
+        system.clusters.iter().enumerate().filter(|(index, _)| cluster.is_none_or(|chosen| chosen == *index))
+    {
+        possible
+            .iter()
+            .try_for_each(|&(role, count)| reader.declare_next(&declared.series(role), count.into(), args))?;
+    }
+    let scope = if counts.iter().map(|(_, count)| count).sum::<u32>() > 1 { Scope::Group } else { Scope::Node };
+    let config = args.read("config", |config| read_layer(reader, config, scope))?.unwrap_or_default();
+    Ok(Verb::Add(Addition { counts, cluster: cluster.map(ClusterId), clone_of, config }))
+}

@@ -1,0 +1,22 @@
+//! `churnsim check`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use churnsim_scenario::Systems;
+
+use super::{Outcome, Status, files, ignore_closed_pipe};
+use crate::report::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Scenario files, or directories of them
+    #[arg(value_name = "PATH", default_value = "scenarios")]
+    paths: Vec<PathBuf>,
+}
+
+pub fn check(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
+    let scenarios = files::load(systems, &args.paths, &[])?;
+    ignore_closed_pipe(scenarios.iter().try_for_each(|scenario| terminal::checked(out, scenario)))?;
+    Ok(Status::Met)
+}

@@ -1,0 +1,23 @@
+//! churnsim runs operational procedures on simulated distributed systems, over many seeds, and checks invariants.
+//!
+//! ```
+//! use churnsim::scenario::{Options, Outcome, Source};
+//!
+//! let file = Source::new("restart.yaml", "consul: { version: 1.7.3, servers: 3 }\nsteps: [restart: leader]");
+//! let scenario = churnsim::systems().parse(&file, &[]).unwrap();
+//! let run = scenario.variants[0].run(7, &Options::default());
+//! assert_eq!(run.outcome(), Outcome::Pass);
+//! ```
+
+mod cli;
+mod report;
+
+pub use churnsim_consul as consul;
+pub use churnsim_engine as engine;
+pub use churnsim_scenario as scenario;
+pub use cli::main;
+
+/// The built-in systems.
+pub fn systems() -> scenario::Systems {
+    scenario::Systems::default().with::<consul::Consul>()
+}

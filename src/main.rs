@@ -1,0 +1,5 @@
+//! The `churnsim` command.
+
+fn main() -> std::process::ExitCode {
+    churnsim::main(&churnsim::systems())
+}

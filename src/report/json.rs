@@ -1,0 +1,57 @@
+//! `--json`.
+
+use std::io::{Result, Write};
+
+use churnsim_scenario::{Run, Scenario, Variant};
+use serde_json::{Value, json};
+
+use super::Case;
+
+pub fn results(out: &mut impl Write, cases: &[Case]) -> Result<()> {
+    let results = cases.iter().map(|case| {
+        let tally = &case.tally;
+        json!({
+            "scenario": case.scenario.path,
+            "variant": case.variant.name,
+            "seeds": tally.seeds,
+            "passed": tally.passed,
+            "stuck": tally.stuck,
+            "errors": tally.errors,
+            "violations": tally.violations.iter().map(|(name, broken)| (name, broken.seeds)).collect::<Value>(),
+            "expectation_met": case.is_met(),
+            "checked_against": case.variant.summary(),
+            "assumes": case.variant.assumes,
+            "notes": case.variant.notes(),
+        })
+    });
+    writeln!(out, "{:#}", json!({ "results": results.collect::<Value>() }))
+}
+
+pub fn run(out: &mut impl Write, scenario: &Scenario, variant: &Variant, run: &Run) -> Result<()> {
+    let violations = run.violations.iter().map(|violation| {
+        json!({
+            "invariant": violation.invariant,
+            "node": violation.node,
+            "at_s": violation.at.as_secs_f64(),
+            "since_s": violation.since.as_secs_f64(),
+            "healed_s": violation.healed.map(|healed| healed.as_secs_f64()),
+            "detail": violation.detail,
+        })
+    });
+    let measures =
+        run.measures.iter().map(|measure| json!({ "measure": measure.label, "seconds": measure.took.as_secs_f64() }));
+    let object = json!({
+        "scenario": scenario.path,
+        "variant": variant.name,
+        "seed": run.seed,
+        "outcome": run.outcome().to_string(),
+        "digest": run.digest.to_string(),
+        "events": run.events,
+        "simulated_s": run.simulated.as_secs_f64(),
+        "violations": violations.collect::<Value>(),
+        "measures": measures.collect::<Value>(),
+        "stuck": run.stuck.as_ref().map(|stuck| json!({ "at_s": stuck.at.as_secs_f64(), "step": stuck.step, "reason": stuck.reason })),
+        "error": run.error.as_ref().map(ToString::to_string),
+    });
+    writeln!(out, "{object:#}")
+}

@@ -1,0 +1,26 @@
+//! Everything that churnsim writes: for terminals, for programs, and into the report directory.
+
+pub mod json;
+pub mod story;
+mod style;
+mod tables;
+pub mod terminal;
+
+use std::ops::Range;
+
+use churnsim_scenario::{Scenario, Tally, Variant};
+pub use tables::Tables;
+
+/// One variant in a sweep.
+pub struct Case<'a> {
+    pub scenario: &'a Scenario,
+    pub variant: &'a Variant,
+    pub seeds: Range<u64>,
+    pub tally: Tally,
+}
+
+impl Case<'_> {
+    pub fn is_met(&self) -> bool {
+        self.tally.shortfalls(self.variant.expect()).is_empty()
+    }
+}
