@@ -2,6 +2,7 @@
 
 mod check;
 mod files;
+mod list;
 mod replay;
 mod run;
 mod setup;
@@ -30,6 +31,8 @@ enum Command {
     Replay(replay::Args),
     /// Validate scenarios without running them
     Check(check::Args),
+    /// Describe the verbs, conditions, invariants, switches and versions
+    List(list::Args),
 }
 
 /// The exit status. Where several apply, it is the highest.
@@ -78,6 +81,7 @@ pub fn main(systems: &Systems) -> ExitCode {
         let status = match command {
             Command::Run(args) => run::run(systems, &args, &mut out),
             Command::Replay(args) => replay::replay(systems, &args, &mut out),
+            Command::List(args) => list::list(systems, &args, &mut out),
             Command::Check(args) => check::check(systems, &args, &mut out),
         };
         let flushed = out.flush();

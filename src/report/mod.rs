@@ -1,6 +1,7 @@
 //! Everything that churnsim writes: for terminals, for programs, and into the report directory.
 
 pub mod json;
+pub mod reference;
 pub mod story;
 mod style;
 mod tables;

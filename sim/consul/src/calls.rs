@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use churnsim_engine::{Duration, Ip, Port, SocketAddr, Stream, StreamError, Tick};
+use churnsim_engine::{Duration, Ip, Port, SocketAddr, Stream, StreamError, Tick, Time};
 
 use crate::wire::{Cx, Message, Timer};
 
@@ -43,6 +43,14 @@ struct Call<P> {
     purpose: P,
 }
 
+struct Idle {
+    stream: Stream,
+    to: Ip,
+    since: Tick,
+    /// When the other side went away. From then on the connection ages through skipped time too.
+    dead_since: Option<Time>,
+}
+
 /// The calls that one layer has open. `P` says what each is for.
 ///
 /// Pass it every reply, every closed stream and the timer given to [`Calls::new`]. Each call then comes back once.
@@ -50,7 +58,7 @@ pub struct Calls<P> {
     port: Port,
     pooling: Pooling,
     open: Vec<Call<P>>,
-    idle: Vec<(Ip, Stream, Tick)>,
+    idle: Vec<Idle>,
     timer: Timer,
     /// One timer serves all deadlines, so a call that is answered in time costs no event.
     alarm: Tick,
@@ -79,8 +87,8 @@ impl<P> Calls<P> {
             Pooling::Session => 1,
             Pooling::Several => 3,
         };
-        if self.idle.iter().filter(|idle| idle.0 == call.to).count() < room {
-            self.idle.push((call.to, stream, cx.tick()));
+        if self.idle.iter().filter(|idle| idle.to == call.to).count() < room {
+            self.idle.push(Idle { stream, to: call.to, since: cx.tick(), dead_since: None });
         } else {
             cx.close(stream);
         }
@@ -89,6 +97,9 @@ impl<P> Calls<P> {
 
     /// Ends the call on a stream that has closed.
     pub fn closed(&mut self, cx: &mut Cx, stream: Stream, cause: StreamError) -> Option<(P, CallError)> {
+        if let Some(idle) = self.idle.iter_mut().find(|idle| idle.stream == stream) {
+            idle.dead_since = Some(cx.now());
+        }
         let index = self.open.iter().position(|call| call.stream == stream)?;
         Some(self.fail(cx, index, cause))
     }
@@ -128,8 +139,10 @@ impl<P> Calls<P> {
 
     #[inline]
     fn take_idle(&mut self, cx: &mut Cx, to: Ip) -> Option<Stream> {
-        let (_, stream, since) = self.idle.swap_remove(self.idle.iter().rposition(|idle| idle.0 == to)?);
-        if matches!(self.pooling, Pooling::Session) && cx.tick() - since > Duration::mins(2) {
+        let Idle { stream, since, dead_since, .. } =
+            self.idle.swap_remove(self.idle.iter().rposition(|idle| idle.to == to)?);
+        let unused_for = || (cx.tick() - since).max(dead_since.map_or(Duration::ZERO, |dead| cx.now() - dead));
+        if matches!(self.pooling, Pooling::Session) && unused_for() > Duration::mins(2) {
             cx.close(stream);
             return None;
         }

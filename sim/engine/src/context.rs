@@ -32,7 +32,8 @@ impl<P: Process> Context<'_, P> {
 
     /// The name, address and node ID with which this process started.
     pub fn identity(&self) -> Identity {
-        self.world.hosts[self.boot.host].started_as
+        let host = &self.world.hosts[self.boot.host];
+        host.started_as
     }
 
     /// The address to which this process is bound.

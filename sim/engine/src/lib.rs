@@ -20,7 +20,7 @@
 //!         self.0 += 1;
 //!     }
 //!     fn on_timer(&mut self, _: &mut Context<Self>, (): ()) {}
-//!     fn disk(&self) -> u32 {
+//!     fn disk(&self, _: Time) -> u32 {
 //!         self.0
 //!     }
 //! }

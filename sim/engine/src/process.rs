@@ -1,6 +1,6 @@
 //! What a model implements.
 
-use crate::{Context, Ip, Port, Stream, StreamError};
+use crate::{Context, Ip, Port, Stream, StreamError, Time};
 
 /// A program that runs on a host: a state machine without I/O of its own.
 ///
@@ -34,5 +34,5 @@ pub trait Process: Sized {
     }
 
     /// What would be on the disk if the process were killed now.
-    fn disk(&self) -> Self::Disk;
+    fn disk(&self, now: Time) -> Self::Disk;
 }

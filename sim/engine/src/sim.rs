@@ -183,7 +183,7 @@ impl<P: Process> Sim<P> {
 
     /// A copy of the host's disk as it is now.
     pub fn disk(&self, host: HostId) -> P::Disk {
-        self.process(host).map_or_else(|| self.slots[host.index()].disk.clone(), P::disk)
+        self.process(host).map_or_else(|| self.slots[host.index()].disk.clone(), |process| process.disk(self.now()))
     }
 
     /// The disk of a host without a process, to change.
@@ -218,7 +218,7 @@ impl<P: Process> Sim<P> {
     pub fn kill(&mut self, host: HostId) {
         let slot = &mut self.slots[host.index()];
         let Some(running) = slot.running.take() else { return };
-        slot.disk = running.process.disk();
+        slot.disk = running.process.disk(self.world.now());
         slot.buffered.retain(|event| matches!(event, Event::Segment(_)));
         self.set_power(host, Power::Stopped);
         self.world.close_all(self.world.boot_of(host));

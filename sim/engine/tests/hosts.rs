@@ -35,7 +35,7 @@ impl Process for Recorder {
     fn on_timer(&mut self, cx: &mut Context<Self>, again: bool) {
         if again { cx.set_timer(Duration::ZERO, true) } else { self.0.push(Timer) }
     }
-    fn disk(&self) -> Vec<Seen> {
+    fn disk(&self, _: Time) -> Vec<Seen> {
         self.0.clone()
     }
 }

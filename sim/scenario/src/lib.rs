@@ -6,6 +6,7 @@
 mod driver;
 mod input;
 mod plan;
+mod reference;
 mod run;
 mod scenario;
 mod sweep;
@@ -17,6 +18,7 @@ mod world;
 pub use driver::{Done, Driver, Failure, HostAction, NewAddress, Wake};
 pub use input::{Error, Errors, Fields, Node, Result, Setting, Source, Span, Value, parse_seeds, parse_time, suggest};
 pub use plan::{Drawn, Expect, Nodes, Plan, Reader};
+pub use reference::{Definition, Section, Topic};
 pub use run::{
     Cue, Entry, Findings, Measure, Moment, Options, Outcome, Picks, Run, RunError, Stuck, Subject, Violation, try_all,
 };

@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::{Errors, Expect, Node, Options, Plan, Result, Run, RunError, Setting, Source, System, Value, World};
+use crate::{
+    Errors, Expect, Node, Options, Plan, Result, Run, RunError, Section, Setting, Source, System, Value, World,
+};
 
 const KEYS: [&str; 13] = [
     "name",
@@ -53,11 +55,16 @@ impl<S: System> AnyPlan for Plan<S> {
     }
 }
 
-type Planner = fn(&Node) -> std::result::Result<Box<dyn AnyPlan>, Errors>;
+/// A system, without its type.
+struct Registered {
+    key: &'static str,
+    plan: fn(&Node) -> std::result::Result<Box<dyn AnyPlan>, Errors>,
+    reference: fn() -> Vec<Section>,
+}
 
 /// The systems that scenarios may name.
 #[derive(Default)]
-pub struct Systems(Vec<(&'static str, Planner)>);
+pub struct Systems(Vec<Registered>);
 
 /// A scenario file, read and checked.
 pub struct Scenario {
@@ -88,14 +95,28 @@ impl Systems {
     /// Adds a system.
     #[must_use]
     pub fn with<S: System>(mut self) -> Self {
-        self.0.push((S::KEY, |root| Ok(Box::new(Plan::<S>::read(root)?))));
+        let reference = crate::reference::sections::<S>;
+        self.0.push(Registered { key: S::KEY, plan: |root| Ok(Box::new(Plan::<S>::read(root)?)), reference });
         self
+    }
+
+    /// The key of each system.
+    pub fn keys(&self) -> impl Iterator<Item = &'static str> + Clone {
+        self.0.iter().map(|system| system.key)
+    }
+
+    /// The words that scenarios may use: the common ones, and then each system's.
+    pub fn reference(&self) -> Vec<Section> {
+        let own = |(index, system): (usize, &Registered)| {
+            (system.reference)().into_iter().filter(move |section| index == 0 || section.system.is_some())
+        };
+        self.0.iter().enumerate().flat_map(own).collect()
     }
 
     /// Whether a YAML text that lies beside scenarios is one too, and not, say, a manifest. In doubt it is, so that a
     /// scenario with a slip in it gets an error and is not passed over.
     pub fn is_scenario(&self, source: &Arc<Source>) -> bool {
-        let marks = || self.0.iter().map(|(key, _)| *key).chain(["steps", "invariants", "expect", "variants"]);
+        let marks = || self.keys().chain(["steps", "invariants", "expect", "variants"]);
         let Ok(documents) = source.documents() else {
             return source
                 .text()
@@ -142,10 +163,11 @@ impl Systems {
 
     fn variant(&self, name: &str, tree: &Node) -> std::result::Result<Variant, Errors> {
         let mut errors = Errors::default();
-        let systems = || self.0.iter().map(|(key, _)| *key);
-        tree.unknown_keys(systems().chain(KEYS))?.into_iter().for_each(|error| errors.push(error));
-        let named: Vec<_> = self.0.iter().filter_map(|(key, planner)| Some((tree.get(key)?, planner))).collect();
-        let choices = || format!("a scenario has exactly one of the keys {}", systems().collect::<Vec<_>>().join(", "));
+
+        tree.unknown_keys(self.keys().chain(KEYS))?.into_iter().for_each(|error| errors.push(error));
+        let named: Vec<_> = self.0.iter().filter_map(|system| Some((tree.get(system.key)?, system.plan))).collect();
+        let choices =
+            || format!("a scenario has exactly one of the keys {}", self.keys().collect::<Vec<_>>().join(", "));
         let plan = match named.as_slice() {
             [(_, planner)] => planner(tree),
             [] => Err(errors

@@ -2,7 +2,7 @@
 
 use churnsim_engine::{Duration, HostId, Process, Rng, Sim, Time};
 
-use crate::{Cue, Done, Findings, HostAction, Node, Picks, Result, Subject, Word, World};
+use crate::{Cue, Definition, Done, Findings, HostAction, Node, Picks, Result, Topic, Word, World};
 
 /// A product that scenarios can drive. A value of the type is the system's block of one scenario, as read; it is
 /// shared by all runs.
@@ -39,6 +39,11 @@ pub trait System: Sized + Send + Sync + 'static {
     /// One line on what is simulated, and what that was checked against.
     fn summary(&self) -> String {
         Self::KEY.to_owned()
+    }
+
+    /// What `churnsim list` shows beside the verbs, conditions and invariants.
+    fn reference() -> Vec<(Topic, Vec<Definition>)> {
+        Vec::new()
     }
 
     /// The handles of the hosts that exist at the start.
@@ -147,9 +152,4 @@ pub struct Invariant<S: System> {
     pub excuses_cut_off: bool,
     /// Reports each [`Subject`] for which the condition is false now.
     pub check: fn(&World<S>, &mut Findings),
-}
-
-impl Subject {
-    /// The system as a whole.
-    pub const SYSTEM: Self = Self { node: None, other: None };
 }

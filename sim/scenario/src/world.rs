@@ -36,7 +36,8 @@ pub struct World<S: System> {
     batch_due: Time,
     idle: Idle,
     keeps_log: bool,
-    has_begun: bool,
+    /// Time 0, once it has come.
+    origin: Option<Time>,
 }
 
 /// The search for time to skip.
@@ -74,7 +75,7 @@ impl<S: System> World<S> {
             batch_due: Time::NEVER,
             idle,
             keeps_log: options.trace,
-            has_begun: false,
+            origin: None,
         }
     }
 
@@ -163,7 +164,7 @@ impl<S: System> World<S> {
     /// Asks the system whether it is idle, and skips whole periods if so.
     fn try_skip(&mut self, until: Time) {
         let now = self.sim.now();
-        let must_log = self.has_begun && self.idle.steps_read_log && now - self.last_change < LOGGED_BEFORE_SKIP;
+        let must_log = self.origin.is_some() && self.idle.steps_read_log && now - self.last_change < LOGGED_BEFORE_SKIP;
         let claim = if until - now >= S::PERIOD && !must_log { S::idle_until(self) } else { None };
         let Some(end) = claim.map(|claim| claim.min(until)).filter(|&end| end > now) else {
             self.idle.next_claim = now + self.scaled(FIRST_CLAIM_WAIT) * (1 << self.idle.refusals);
@@ -240,10 +241,8 @@ impl<S: System> Driver<S> for World<S> {
             let claimed_until = self.idle.claimed_until;
             let change = self.absorb();
             if change > Some(Change::Minor) && self.sim.now() < claimed_until {
-                let early = claimed_until - self.sim.now();
-                return Err(RunError::Fault(format!(
-                    "the state changed {early} before the end of a claim of idleness"
-                )));
+                let at = self.sim.now() - self.origin.unwrap_or_default();
+                return Err(RunError::Fault(format!("the state changed at {at}, during a claim of idleness")));
             }
             if matches!(change, None | Some(Change::Major)) || self.sim.hosts().count() <= EXACT_HOSTS {
                 self.revision += 1;
@@ -265,7 +264,8 @@ impl<S: System> Driver<S> for World<S> {
         self.absorb();
         self.sim.network_mut().loss = loss;
         self.seen_disturbances = self.sim.disturbances();
-        (self.has_begun, self.idle.claimed_until, self.idle.next_claim) = (true, Time::ZERO, self.sim.now());
+        (self.origin, self.idle.claimed_until, self.idle.next_claim) =
+            (Some(self.sim.now()), Time::ZERO, self.sim.now());
         self.sim.log_mut().watch(patterns);
         if self.keeps_log {
             self.sim.log_mut().record();

@@ -116,7 +116,7 @@ pub struct Agent {
     /// How often `retry_join` has failed, until it succeeds and ends for good.
     failed_joins: Option<u32>,
     started: Tick,
-    last_seen: Time,
+    started_at: Time,
 }
 
 impl Agent {
@@ -146,7 +146,7 @@ impl Agent {
             leave: None,
             failed_joins: (!config.retry_join.is_empty()).then_some(0),
             started: cx.tick(),
-            last_seen: cx.now(),
+            started_at: cx.now(),
             me,
             config,
             rules,
@@ -315,11 +315,7 @@ impl Process for Agent {
         match timer {
             wire::Timer::Raft(timer) => return self.with_raft(cx, |raft, cx| raft.on_timer(cx, timer)),
             wire::Timer::Memberlist(timer) => self.serf.on_memberlist_timer(cx, timer),
-            wire::Timer::Serf(timer) => {
-                // The time that `server_rejoin_age_max` counts from is written at the start and then hourly.
-                self.last_seen = self.last_seen + (cx.now() - self.last_seen).floor_to(Duration::hours(1));
-                self.serf.on_timer(cx, timer);
-            }
+            wire::Timer::Serf(timer) => self.serf.on_timer(cx, timer),
             wire::Timer::Agent(timer) => self.on_own_timer(cx, timer),
         }
         self.settle(cx);
@@ -349,13 +345,14 @@ impl Process for Agent {
         port != RPC_PORT || self.server.is_some()
     }
 
-    fn disk(&self) -> Disk {
+    fn disk(&self, now: Time) -> Disk {
         Disk {
             raft: self.raft().map(Raft::stable).cloned().unwrap_or_default(),
             serf: self.serf.roster.snapshot.saved(),
             keyring: Some(self.serf.memberlist.key()).filter(|key| *key != GossipKey::NONE),
             services: self.syncer.persisted_services(),
-            last_seen: Some(self.last_seen),
+            // It is written at the start and then hourly.
+            last_seen: Some(self.started_at + (now - self.started_at).floor_to(Duration::hours(1))),
         }
     }
 }

@@ -66,7 +66,9 @@ impl<'a> Parser<'a> {
                     return Err(key.error(format!("the key `{key}` is repeated")));
                 }
                 Some((_, Node { value: Value::List(items), .. })) => items.extend_from_slice(value.one_or_many()),
-                Some((_, known)) => known.value = Value::List([&[known.clone()], value.one_or_many()].concat()),
+                Some((_, known)) => {
+                    known.value = Value::List([std::slice::from_ref(known), value.one_or_many()].concat())
+                }
             }
         }
         Ok(self.node(Value::Map(entries), start))

@@ -172,9 +172,10 @@ impl Raft {
         Stats { last_contact, last_term, last_index }
     }
 
-    /// Whether this server has applied all that the leader has, apart from entries that change nothing.
+    /// Whether this server has applied all that the leader has, apart from entries that change nothing, and has no
+    /// entries that the leader lacks.
     pub fn is_committed_through(&self, leader: &Self) -> bool {
-        leader.stable.log.is_plain_after(self.commit)
+        leader.stable.log.is_plain_after(self.commit) && self.stable.log.last_index() <= leader.stable.log.last_index()
     }
 
     /// Where a call to that peer goes.

@@ -100,7 +100,7 @@ async fn lead_and_write(cue: &Cue<'_>, cluster: ClusterId, voter: HostId) {
         }
         Ok(())
     };
-    cue.on_each(&agents, |host| write(host)).await.expect("a failed write is recorded, not returned");
+    cue.on_each(&agents, &write).await.expect("a failed write is recorded, not returned");
 }
 
 async fn welcome_client(cue: &Cue<'_>, cluster: ClusterId) {

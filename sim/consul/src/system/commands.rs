@@ -70,7 +70,7 @@ pub async fn perform(cue: &Cue<'_>, verb: &Verb) -> Done<Vec<HostId>> {
                 HostAction::Stop.check(cue.world().sim.hosts(), host)?;
                 until_exit(cue, host, Agent::leave).await
             };
-            cue.on_each(&picks[*nodes], |host| leave(host)).await?;
+            cue.on_each(&picks[*nodes], &leave).await?;
         }
         Verb::Join { nodes, to } => cue.on_each(&picks[*nodes], |host| join(cue, host, &picks[*to])).await?,
         Verb::ForceLeave { who, via, prune } => {

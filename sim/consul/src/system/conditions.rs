@@ -142,9 +142,7 @@ impl Condition {
                 each(nodes, &|leader, host| view.seat(leader, host).is_some_and(|seat| seat.is_voter))
             }
             Self::Peer(nodes) => each(nodes, &|leader, host| view.seat(leader, host).is_some()),
-            Self::Voters(count) => {
-                every_leader(&|leader| leader.raft.configuration().voters().count() as u64 == *count)
-            }
+            Self::Voters(count) => every_leader(&|leader| leader.configuration.voters().count() as u64 == *count),
             Self::RequestOk(nodes) => picks[*nodes].iter().all(|&host| view.write_path(host).is_ok()),
             Self::Registered(nodes) => each(nodes, &|leader, host| view.missing_from_catalog(leader, host).is_none()),
             Self::AutopilotHealthy => {

@@ -1,14 +1,15 @@
 //! What invariants need to know of the past, gathered from the agents' reports.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use churnsim_engine::{Duration, HostId, Ip, Name, Sim, Time};
+use churnsim_engine::{Duration, HostId, Name, Sim, Time};
 
 use super::fleet::Fleet;
 use super::setup::ClusterId;
 use crate::agent::{Agent, WriteId};
 use crate::peer::Peer;
-use crate::raft::{self, Term};
+use crate::raft::{self, Configuration, Term};
 use crate::serf::MemberEvent;
 use crate::wire::{Presence, Report};
 
@@ -35,7 +36,8 @@ struct ClusterHistory {
     acknowledged: Vec<(WriteId, String)>,
     /// The last leader elected, if it lacked an acknowledged write, and that write's key.
     loss: Option<(HostId, String)>,
-    last_voters: Vec<Ip>,
+    /// The last two configurations that a leader had, the older first.
+    configurations: [Rc<Configuration>; 2],
 }
 
 pub struct History {
@@ -90,9 +92,9 @@ impl History {
         self.clusters.iter().filter_map(|cluster| cluster.loss.as_ref())
     }
 
-    /// The addresses of the voters in the configuration that a leader last had.
-    pub fn last_voters(&self, cluster: ClusterId) -> &[Ip] {
-        &self.clusters[cluster.0].last_voters
+    /// The last two configurations that a leader had, the older first.
+    pub fn configurations(&self, cluster: ClusterId) -> &[Rc<Configuration>; 2] {
+        &self.clusters[cluster.0].configurations
     }
 
     pub fn note(&mut self, sim: &Sim<Agent>, fleet: &Fleet, host: HostId, report: &Report) {
@@ -135,7 +137,10 @@ impl History {
         if matches!(report, Report::Elected { .. } | Report::Configuration)
             && let Some(raft) = sim.process(host).and_then(Agent::raft).filter(|raft| raft.is_leader())
         {
-            self.clusters[cluster.0].last_voters = raft.configuration().voters().map(|seat| seat.ip).collect();
+            let [older, newer] = &mut self.clusters[cluster.0].configurations;
+            if newer != raft.configuration() {
+                *older = std::mem::replace(newer, Rc::clone(raft.configuration()));
+            }
         }
     }
 
@@ -155,7 +160,7 @@ impl History {
         match (self.attendance.get_mut(&key).filter(|record| record.boot == boot), presence) {
             (None, Presence::In) => {}
             (None, Presence::Out) => {
-                drop(self.attendance.insert(key, Attendance { boot, is_out: true, returns: [None; 2] }))
+                _ = self.attendance.insert(key, Attendance { boot, is_out: true, returns: [None; 2] })
             }
             (Some(record), Presence::Out) => record.is_out = true,
             (Some(record), Presence::In) if record.is_out => {

@@ -124,7 +124,7 @@ fn is_leader_idle(view: View, host: HostId, agent: &Agent, server: &Server, late
         }
         let mut members = server.autopilot.members_with(roster, seat.id);
         let (member, rival) = (members.next(), members.next());
-        let is_healthy = peer.is_some() && member.is_some_and(|member| member.status == Status::Alive);
+        let is_healthy = peer.is_some() && member.is_some_and(|member| server.autopilot.is_alive(member));
         let is_asked_elsewhere = member.is_some_and(|member| member.peer.ip != raft.address_of(seat));
         let is_judged_rightly = is_healthy == server.autopilot.healthy_since(seat.id).is_some();
         rival.is_none() && !is_asked_elsewhere && is_judged_rightly && (seat.is_voter || !is_healthy)

@@ -43,7 +43,14 @@ pub const ALL: &[Invariant<Consul>] = &[
         ..within(1, always("leader_available", "A leader is followed by a quorum", leader_available))
     },
     within(2, always("requests_succeed", "A write through each running agent would succeed", requests_succeed)),
-    within(3, always("members_converge", "Running agents see each other alive", members_converge)),
+    within(
+        3,
+        always(
+            "members_converge",
+            "Running agents see each other alive. `leaving` counts, as such a member is still probed and routed to",
+            members_converge,
+        ),
+    ),
     always(
         "no_flapping",
         "No unrestarted node drops out of and returns to one agent's members, the Raft peers or the catalog more than twice in 10 minutes",
@@ -150,7 +157,7 @@ fn members_converge(world: &World, findings: &mut Findings) {
         for &(viewer, agent) in &agents {
             for &(host, _) in agents.iter().filter(|(host, _)| *host != viewer) {
                 let status = view.status_of(agent, host);
-                if status != Some(Status::Alive) {
+                if !status.is_some_and(Status::is_present) {
                     findings.fail((viewer, host), || match status {
                         Some(status) => {
                             format!("{} lists the running {} as {status}", view.handle(viewer), view.handle(host))
@@ -200,7 +207,7 @@ fn voters_match(world: &World, findings: &mut Findings) {
             findings.fail(host, || format!("{} {what}", view.handle(host)));
         }
         let Some(leader) = leader else { continue };
-        for seat in leader.raft.configuration().voters() {
+        for seat in leader.configuration.voters() {
             if !view.running_servers(cluster).any(|(host, ..)| view.seat(leader, host) == Some(seat)) {
                 let subject = Subject { node: view.sim.hosts().holder(seat.ip), other: None };
                 findings.fail(subject, || {

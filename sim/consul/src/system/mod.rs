@@ -15,7 +15,9 @@ mod view;
 use std::collections::BTreeMap;
 
 use churnsim_engine::{HostId, Rng, Sim, Time};
-use churnsim_scenario::{Change, Cue, Done, Group, HostAction, Invariant, Node, Picks, Result, System, Word};
+use churnsim_scenario::{
+    Change, Cue, Definition, Done, Group, HostAction, Invariant, Node, Picks, Result, System, Topic, Word,
+};
 
 use self::conditions::Condition;
 use self::fleet::Fleet;
@@ -24,6 +26,7 @@ use self::setup::{Cluster, Selection};
 use self::verbs::Verb;
 use self::view::View;
 use crate::agent::{Agent, Answer, Ticket};
+use crate::release::{Switch, Version};
 use crate::serf::REAP_INTERVAL;
 use crate::wire::Report;
 
@@ -60,6 +63,27 @@ impl System for Consul {
 
     fn summary(&self) -> String {
         self.clusters.iter().map(Cluster::summary).collect::<Vec<_>>().join("; ")
+    }
+
+    fn reference() -> Vec<(Topic, Vec<Definition>)> {
+        let switches = Switch::ALL.iter().map(|switch| {
+            let releases: Vec<String> = [switch.since].iter().chain(switch.backports).map(Version::to_string).collect();
+            Definition::plain(switch.name, releases.join(", "), switch.doc)
+        });
+        let versions = vec![
+            Definition::plain(
+                Version::RECORDED,
+                "recordings",
+                "Outcomes and timings are checked against the real binary",
+            ),
+            Definition::plain(
+                format!("{}..{}", Version::OLDEST, Version::NEWEST),
+                "upstream source",
+                "Each release has the switches that are dated up to it. Nothing else tells releases apart",
+            ),
+            Definition::plain("later", "none", format!("Modelled as {}, and the verdict says so", Version::NEWEST)),
+        ];
+        vec![(Topic::Switches, switches.collect()), (Topic::Versions, versions)]
     }
 
     fn handles(&self) -> Vec<String> {

@@ -8,7 +8,7 @@ use super::history::History;
 use super::setup::{ClusterId, Members, Selection};
 use crate::agent::{Agent, CONSUL_SERVICE, Route};
 use crate::config::Role;
-use crate::raft::{Raft, RaftId, Seat};
+use crate::raft::{Configuration, Raft, RaftId, Seat};
 use crate::serf::Status;
 use crate::wire::{GOSSIP_PORT, RPC_PORT};
 
@@ -28,6 +28,9 @@ pub struct Leader<'a> {
     pub host: HostId,
     pub agent: &'a Agent,
     pub raft: &'a Raft,
+    /// Its configuration, or the one before for the moment that a change takes to reach the followers. No operator
+    /// can act within that moment, so no step may.
+    pub configuration: &'a Configuration,
     /// How many more of its voters could be lost.
     pub spare_voters: usize,
 }
@@ -91,11 +94,23 @@ impl<'a> View<'a> {
         let agent = self.sim.running(host)?;
         let raft = agent.raft().filter(|raft| raft.is_leader())?;
         let follows = |peer: &Raft| peer.leader() == Some(agent.me.ip) && peer.term() == raft.term();
-        let voters = raft.configuration().voters();
-        let followers =
-            voters.filter(|&seat| seat.id == raft.id() || self.peer_of(host, raft, seat).is_some_and(follows));
-        let spare_voters = followers.count().checked_sub(raft.configuration().quorum())?;
-        Some(Leader { host, agent, raft, spare_voters })
+        let spare_voters = |configuration: &Configuration| {
+            let voters = configuration.voters();
+            let followers =
+                voters.filter(|&seat| seat.id == raft.id() || self.peer_of(host, raft, seat).is_some_and(follows));
+            followers.count().checked_sub(configuration.quorum())
+        };
+        let ([older, newer], latest) = (self.history.configurations(self.fleet[host].cluster), raft.configuration());
+        let lags = |&seat: &Seat| {
+            self.peer_of(host, raft, seat).is_some_and(|peer| follows(peer) && peer.configuration() == older)
+        };
+        let configuration = if newer == latest && latest.seats().iter().any(lags) && !older.seats().is_empty() {
+            older
+        } else {
+            latest
+        };
+        let spare_voters = spare_voters(latest)?.min(spare_voters(configuration).unwrap_or(0));
+        Some(Leader { host, agent, raft, configuration, spare_voters })
     }
 
     /// The cluster's leader. If its servers have split into several Raft clusters, the one with the most voters.
@@ -118,14 +133,14 @@ impl<'a> View<'a> {
     /// The host's seat in a leader's configuration: its ID at the address of its present or last process.
     pub fn seat(self, leader: Leader, host: HostId) -> Option<Seat> {
         let ip = self.sim.hosts()[host].started_as.ip;
-        leader.raft.configuration().seat(self.raft_id(host)).filter(|seat| seat.ip == ip)
+        leader.configuration.seat(self.raft_id(host)).filter(|seat| seat.ip == ip)
     }
 
-    /// The status under which an agent lists a host's name. Alive at another address counts as unknown.
+    /// The status under which an agent lists a host's name. Present at another address counts as unknown.
     pub fn status_of(self, viewer: &Agent, host: HostId) -> Option<Status> {
         let host = &self.sim.hosts()[host];
         let member = viewer.serf.roster.member(host.started_as.name)?;
-        Some(member.status).filter(|status| *status != Status::Alive || member.peer.ip == host.identity.ip)
+        Some(member.status).filter(|status| !status.is_present() || member.peer.ip == host.identity.ip)
     }
 
     /// Whether a write through the host would succeed now, given one retry.
@@ -206,8 +221,10 @@ impl<'a> View<'a> {
             };
             ways.into_iter().any(|way| answers(host, *other, way) || answers(*other, host, way))
         };
-        let mut voters: Vec<HostId> =
-            self.history.last_voters(cluster).iter().filter_map(|&ip| self.sim.hosts().holder(ip)).collect();
+        let mut voters: Vec<HostId> = self.history.configurations(cluster)[1]
+            .voters()
+            .filter_map(|seat| self.sim.hosts().holder(seat.ip))
+            .collect();
         if voters.is_empty() {
             voters.extend(self.running_servers(cluster).map(|(server, ..)| server));
         }

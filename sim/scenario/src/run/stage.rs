@@ -118,6 +118,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
         loop {
             self.wake.set(Time::NEVER);
             self.end_timed_faults();
+            let revision = self.driver.borrow().revision();
             let progress = script.as_mut().poll(&mut Context::from_waker(Waker::noop()));
             if let Some(watch) = watch.as_deref_mut() {
                 watch.update(self);
@@ -127,6 +128,10 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
             }
             if let std::task::Poll::Ready(result) = progress {
                 return Ok(result);
+            }
+            // What one branch of a `parallel` has just done may be what another, polled before it, waits for.
+            if self.driver.borrow().revision() != revision {
+                continue;
             }
             self.timed_faults.borrow().iter().for_each(|(end, _)| self.wake_at(*end));
             // The scripts are not polled at an invariant's deadline, or watching could change what they do.

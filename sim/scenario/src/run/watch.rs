@@ -17,6 +17,11 @@ pub struct Subject {
     pub other: Option<HostId>,
 }
 
+impl Subject {
+    /// The system as a whole.
+    pub const SYSTEM: Self = Self { node: None, other: None };
+}
+
 impl From<HostId> for Subject {
     fn from(node: HostId) -> Self {
         Self { node: Some(node), other: None }

@@ -40,8 +40,7 @@ impl Server {
 
     /// Whether a clean-up could remove a server, in any map order.
     pub fn may_remove_dead_servers(&self, roster: &Roster) -> bool {
-        let least_alive =
-            |id| self.autopilot.members_with(roster, id).min_by_key(|member| member.status == Status::Alive);
+        let least_alive = |id| self.autopilot.members_with(roster, id).min_by_key(|member| member.status.is_present());
         let is_effective = |removal: &Removal| match removal {
             Removal::Stale(seat) => self.raft.configuration().after(Change::Remove(seat.id)).is_ok(),
             Removal::Failed(_) => true,
@@ -81,7 +80,7 @@ impl Server {
         mut member_for: impl FnMut(RaftId) -> Option<&'a Member>,
     ) -> Vec<Removal> {
         let seats = self.raft.configuration().seats().iter().map(|&seat| (seat, member_for(seat.id)));
-        let mut dead: Vec<_> = seats.filter(|(_, member)| member.is_none_or(|m| m.status != Status::Alive)).collect();
+        let mut dead: Vec<_> = seats.filter(|(_, member)| member.is_none_or(|m| !self.autopilot.is_alive(m))).collect();
         dead.sort_by_key(|(seat, member)| (seat.is_voter, member.is_some(), seat.id));
         let voters = self.raft.configuration().voters().count();
         let spare_voters = (voters.saturating_sub(1) / 2).min(voters.saturating_sub(config.min_quorum as usize));

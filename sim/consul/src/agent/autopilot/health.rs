@@ -39,6 +39,11 @@ impl Autopilot {
         self.health.len()
     }
 
+    /// The library counts a member that is leaving as alive.
+    pub fn is_alive(&self, member: &Member) -> bool {
+        member.status == Status::Alive || member.status == Status::Leaving && self.rules.autopilot_library
+    }
+
     /// The members that can stand for that ID. The library does not skip left ones, so an old name can stand in for
     /// its live successor.
     pub fn members_with<'a>(&self, roster: &'a Roster, id: RaftId) -> impl Iterator<Item = &'a Member> + use<'a> {
@@ -65,7 +70,7 @@ impl Server {
         let leader = seats.iter().find(|seat| Some(seat.ip) == raft.leader()).map(|seat| seat.id);
         let mut sample = Sample { servers: Vec::with_capacity(seats.len()), unanswered: 0, leader };
         for seat in seats {
-            let member = autopilot.member_for(cx, roster, seat.id).filter(|member| member.status == Status::Alive);
+            let member = autopilot.member_for(cx, roster, seat.id).filter(|member| autopilot.is_alive(member));
             // The library keeps the last statistics of a server that does not answer.
             let last = autopilot.health.iter().find(|server| server.id == seat.id && autopilot.rules.autopilot_library);
             let mut stats = last.and_then(|server| server.stats);

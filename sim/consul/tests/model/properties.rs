@@ -1,0 +1,149 @@
+//! Properties that must hold whatever an operator does. `PROPTEST_CASES` raises the number of cases.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+use crate::run_seed;
+
+type Words = &'static [&'static str];
+
+/// Every step may fail, so that any sequence runs to its end.
+fn scenario(system: &str, steps: &[String], rest: &str) -> String {
+    let steps: String = steps.iter().map(|step| format!("  - {{ {step}, may_fail: true, timeout: 2m }}\n")).collect();
+    format!("consul: {{ {system} }}\naftermath: false\nsteps:\n{steps}{rest}")
+}
+
+/// Templates with a node for each `N` and `M`, and a gap after each.
+fn steps(templates: Words, nodes: Words, most: usize) -> impl Strategy<Value = Vec<String>> {
+    let gap = select(&["0s", "0s..50ms", "0s..3s", "0s..15s", "30s..100s"][..]);
+    let step = (select(templates), select(nodes), select(nodes), gap).prop_map(|(template, first, second, gap)| {
+        let steps = template.split(';').map(|step| step.replace('N', first).replace('M', second));
+        steps.chain([format!("wait: {gap}")]).collect::<Vec<_>>()
+    });
+    prop::collection::vec(step, 1..most).prop_map(|steps| steps.concat())
+}
+
+const GOSSIP_FAULTS: Words = &[
+    "partition: [N]",
+    "partition: [[N, M]]",
+    "drop: { from: N, to: M }",
+    "drop: { from: all, to: N, protocol: udp }",
+    "drop: { from: all, share: 30% }",
+    "delay: { from: N, by: 0s..2s }",
+    "pause: N",
+    "resume: all",
+    "restart: { node: N, down: 0s..20s }",
+    "heal: all",
+];
+
+/// Crashes, partitions and changes of membership, but no lost disk and no reused address: Raft promises nothing then.
+const RAFT_FAULTS: Words = &[
+    "kill: N",
+    "start: all",
+    "restart: { node: N, down: 0s..20s }",
+    "partition: [N]",
+    "partition: [[N, M]]",
+    "drop: { from: N, to: M, port: 8300 }",
+    "drop: { from: all, share: 20% }",
+    "heal: all",
+    "pause: N",
+    "resume: all",
+    "add: { servers: 1, config: { bootstrap_expect: 0 } }",
+    "leave: N",
+    "remove_peer: N",
+    "make_leader: N",
+    "put: N",
+    "put: M;kill: leader",
+    "parallel: [[put: N], [{ wait: 0ms..6ms }, { partition: [leader] }]]",
+];
+
+const ANYTHING: Words = &[
+    "kill: N",
+    "stop: N",
+    "leave: N",
+    "start: all",
+    "pause: N",
+    "destroy: N",
+    "rename: N;restart: N",
+    "leave: N;wipe: N;rename: N;start: N",
+    "change_ip: N;restart: N",
+    "kill: [N, M];swap_ips: [N, M];start: all",
+    "recreate: { node: N, keep: [name, ip] }",
+    "recreate: { node: servers, keep: [ip] }",
+    "recreate: { node: N, keep: [], down: 0s..1m }",
+    "add: { clone_of: N }",
+    "add: { servers: 1 }",
+    "partition: [N]",
+    "drop: { from: N, to: M, protocol: udp }",
+    "drop: { from: N, port: 8300, both_ways: true }",
+    "heal: all",
+    "join: { node: N, to: M }",
+    "force_leave: N",
+    "force_leave: { node: N, prune: true }",
+    "remove_peer: N",
+    "deregister: N",
+    "register: { node: N, service: db }",
+    "kill: servers;recover_peers: [N];start: N",
+    "make_leader: N",
+    "put: N",
+];
+
+const VERSIONS: Words = &["0.5.0", "0.9.3", "1.7.3", "1.12", "2.0.1"];
+const END_FAULTS: &str = "  - heal: all\n  - { resume: all, may_fail: true }\n  - { start: all, may_fail: true }\n";
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(7),
+        max_shrink_iters: 200,
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn raft_is_safe(
+        version in select(&VERSIONS[2..]),
+        servers in select(&[3, 5][..]),
+        steps in steps(RAFT_FAULTS, &["s1", "s2", "s3", "leader", "follower"], 16),
+        seed in 0..1000u64,
+    ) {
+        let text = scenario(&format!("version: {version}, servers: {servers}"), &steps, &format!("{END_FAULTS}  - wait: 2m"));
+        let run = run_seed(&text, seed, false);
+        prop_assert_eq!(&run.error, &None, "{}", text);
+        prop_assert_eq!(run.violation("one_leader_per_term"), None, "{}", text);
+        prop_assert_eq!(run.violation("acked_writes_survive"), None, "{}", text);
+    }
+
+    /// Nobody leaves or is made to, since Serf never reconnects to a member that has left.
+    #[test]
+    fn gossip_converges_once_faults_stop(
+        version in select(VERSIONS),
+        steps in steps(GOSSIP_FAULTS, &["s1", "s2", "c1", "c2", "c3"], 10),
+        seed in 0..1000u64,
+    ) {
+        let config = "{ leave_on_terminate: false, autopilot: { cleanup_dead_servers: false } }";
+        let end = format!("{END_FAULTS}  - {{ until: members_converge, for: 5m }}");
+        let text = scenario(&format!("version: {version}, clients: 3, config: {config}"), &steps, &end);
+        let run = run_seed(&text, seed, false);
+        prop_assert_eq!((run.error, run.stuck), (None, None), "{}", text);
+    }
+
+    #[test]
+    fn no_claim_of_idleness_proves_false(
+        version in select(VERSIONS),
+        steps in steps(ANYTHING, &["s1", "s2", "s3", "c1", "leader"], 6),
+        seed in 0..1000u64,
+    ) {
+        let text = scenario(&format!("version: {version}, clients: 2"), &steps, "  - wait: 30m");
+        prop_assert_eq!(run_seed(&text, seed, true).error, None, "{}", text);
+    }
+}
+
+/// On 0.5.0 a wiped leader can win its old term again, and so leave followers with entries that it lacks.
+#[test]
+fn a_follower_with_a_longer_log_is_not_idle() {
+    let text = "consul: { version: 0.5.0 }\naftermath: false\nsteps: [{ leave: leader, as: it }, wipe: it, rename: it, start: it, wait: 20m]";
+    let runs: Vec<_> = (0..40).map(|seed| run_seed(text, seed, true)).collect();
+    assert!(runs.iter().any(|run| run.violation("acked_writes_survive").is_some()));
+    assert!(runs.iter().all(|run| run.error.is_none()));
+}

@@ -1,0 +1,59 @@
+//! The binary, run as a user would run it.
+
+mod library;
+mod run;
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A directory for one test's files and reports.
+struct Desk(TempDir);
+
+struct Output {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Output {
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{}{}", self.stdout, self.stderr))
+    }
+}
+
+impl Desk {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        let path = self.0.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+        self
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    /// Runs a shell-like command line in the directory. `@` stands for the repository.
+    fn churnsim(&self, line: &str) -> Output {
+        let words = shlex::split(line)
+            .unwrap()
+            .into_iter()
+            .map(|word| word.replace("@/", concat!(env!("CARGO_MANIFEST_DIR"), "/")));
+        let output =
+            Command::new(env!("CARGO_BIN_EXE_churnsim")).args(words).current_dir(self.0.path()).output().unwrap();
+        let text =
+            |bytes: Vec<u8>| String::from_utf8(bytes).unwrap().replace(concat!(env!("CARGO_MANIFEST_DIR"), "/"), "");
+        Output { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+fn repository(path: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
+}
