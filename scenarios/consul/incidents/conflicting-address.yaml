@@ -1,0 +1,31 @@
+name: A client that left and returns at a new address is ignored for a while
+source: hashicorp/consul#6897
+description: The report measured 42 seconds. It heals by itself.
+consul: { version: 1.6.2, servers: 3, clients: 3 }
+seeds: 20
+aftermath: false
+invariants:
+  no_conflict: { holds: { not: { logged: { node: servers, text: Conflicting address for } } } }
+  back_promptly:
+    holds: { any: [{ not: { running: c1 } }, { member: { node: c1, status: alive, seen_by: any } }] }
+    within: 15s
+steps:
+  - leave: c1
+  - recreate: { node: c1, keep: [name], down: 1s..3s }
+  - until: { member: { node: c1, status: alive, seen_by: any } }
+    measure: ignored
+  - wait: 4m
+expect: { violates: [no_conflict, back_promptly], share: 90%..100%, holds: [members_converge] }
+variants:
+  fixed:   # hashicorp/consul#7184
+    consul: { version: 1.7.0 }
+    expect: &prompt { holds: [back_promptly, members_converge] }   # an agent that missed the leave can still log a conflict
+  fix-alone:
+    consul: { behaviour: { left_state: true } }
+    expect: *prompt
+  wait-two-minutes:
+    steps:
+      - leave: c1
+      - recreate: { node: c1, keep: [name], down: 2m }
+      - wait: 4m
+    expect: pass

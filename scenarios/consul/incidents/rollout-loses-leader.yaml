@@ -1,0 +1,37 @@
+name: A StatefulSet rollout leaves the cluster without a leader
+source: hashicorp/consul-k8s#1612, hashicorp/consul-k8s#3000
+description: The report saw about 5 minutes without a leader. Here the longest spell is about half of that.
+assumes:
+  - A pod takes 2 to 10 seconds to come back, and is ready within 3 seconds of knowing a leader, 5 seconds after its start at the earliest.
+consul: { version: 1.13.2, servers: 3 }
+seeds: 20
+aftermath: false
+invariants:
+  leader_available: { within: 45s }   # well beyond one election
+steps:
+  - for_each:
+      node: [s3, s2, s1]
+      as: it
+      steps:
+        - stop: it
+        - recreate: { node: it, keep: [name, disk], down: 2s..10s }
+        - wait: 5s
+        - until: { expr: 'it.raft.leader != ""' }   # the chart's readiness probe
+        - wait: 0s..3s
+  - wait: 2m
+expect: { violates: [leader_available], share: 50%..100%, holds: [acked_writes_survive] }
+variants:
+  leave-on-terminate:
+    consul: { server_config: { leave_on_terminate: true } }
+    expect: pass
+  gated:
+    steps:
+      - for_each:
+          node: [s3, s2, s1]
+          as: it
+          steps:
+            - stop: it
+            - recreate: { node: it, keep: [name, disk], down: 2s..10s }
+            - until: { all: [{ voter: servers }, autopilot_healthy] }
+              for: 10s
+    expect: pass
