@@ -22,7 +22,7 @@ impl Setup {
     }
 
     pub fn options(&self) -> Options {
-        Options { no_skip: self.no_skip, max_events: self.max_events, trace: false }
+        Options { no_skip: self.no_skip, max_events: self.max_events, ..Options::default() }
     }
 
     /// The shell command that replays a seed.

@@ -57,7 +57,7 @@ pub use context::Context;
 pub use digest::Digest;
 pub use dns::{Dns, Record};
 pub use host::{Host, HostId, Hosts, Identity, NodeId, Power};
-pub use log::{Level, Log, LogLine, PatternId};
+pub use log::{HostLog, Level, Log, LogLine, PatternId};
 pub use name::{Name, NameMap};
 pub use network::{Effect, Fault, FaultId, HostSet, Network, Protocol, Rule};
 pub use process::Process;

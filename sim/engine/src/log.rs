@@ -72,6 +72,11 @@ impl Log {
         self.matches.contains(&(pattern, host))
     }
 
+    /// How many pairs of pattern and host have matched.
+    pub fn match_count(&self) -> usize {
+        self.matches.len()
+    }
+
     #[inline]
     pub(crate) fn is_read(&self) -> bool {
         self.lines.is_some() || !self.patterns.is_empty()
@@ -89,6 +94,25 @@ impl Log {
             lines.push(line);
         }
         self.matches.len() > before
+    }
+}
+
+/// One host's log at this instant.
+pub struct HostLog<'a> {
+    pub(crate) at: Time,
+    pub(crate) host: HostId,
+    pub(crate) log: &'a mut Log,
+}
+
+impl HostLog<'_> {
+    /// Whether anybody reads the log.
+    pub fn is_logging(&self) -> bool {
+        self.log.is_read()
+    }
+
+    /// Writes a line to the log.
+    pub fn write_log(&mut self, level: Level, text: String) {
+        self.log.write(LogLine { at: self.at, host: self.host, level, text });
     }
 }
 

@@ -6,8 +6,8 @@ use crate::network::Hop;
 use crate::stream::Arrival;
 use crate::world::{Event, World};
 use crate::{
-    Context, Digest, Dns, Duration, HostId, Hosts, Ip, Log, Network, Power, Process, Protocol, Rng, SocketAddr, Tick,
-    Time,
+    Context, Digest, Dns, Duration, HostId, HostLog, Hosts, Ip, Log, Network, Power, Process, Protocol, Rng,
+    SocketAddr, Tick, Time,
 };
 
 const MAX_EVENTS_AT_ONE_INSTANT: u64 = 1_000_000;
@@ -163,6 +163,11 @@ impl<P: Process> Sim<P> {
         self.slots[host.index()].running.as_ref().map(|running| &running.process)
     }
 
+    /// The host's process, running or paused, to change from outside.
+    pub fn process_mut(&mut self, host: HostId) -> Option<&mut P> {
+        self.slots[host.index()].running.as_mut().map(|running| &mut running.process)
+    }
+
     /// The host's process, unless it is paused.
     pub fn running(&self, host: HostId) -> Option<&P> {
         self.process(host).filter(|_| self.world.hosts[host].power == Power::Running)
@@ -184,6 +189,11 @@ impl<P: Process> Sim<P> {
     /// A copy of the host's disk as it is now.
     pub fn disk(&self, host: HostId) -> P::Disk {
         self.process(host).map_or_else(|| self.slots[host.index()].disk.clone(), |process| process.disk(self.now()))
+    }
+
+    /// The disk of a host without a process.
+    pub fn stored_disk(&self, host: HostId) -> Option<&P::Disk> {
+        Some(&self.slots[host.index()]).filter(|slot| slot.running.is_none()).map(|slot| &slot.disk)
     }
 
     /// The disk of a host without a process, to change.
@@ -280,6 +290,22 @@ impl<P: Process> Sim<P> {
         self.handle(host, call)
     }
 
+    /// Sets a timer for the host's present process, if it has one.
+    pub fn set_timer(&mut self, host: HostId, after: Duration, timer: P::Timer) {
+        self.world.schedule(after, Event::Timer(self.world.boot_of(host), timer));
+    }
+
+    /// Has a report about the host made after that long, whatever becomes of its process. This is the timer of what
+    /// surrounds processes, such as a supervisor.
+    pub fn remind(&mut self, host: HostId, after: Duration, report: P::Report) {
+        self.world.schedule(after, Event::Reminder(host, report));
+    }
+
+    /// The host's log, for [`log!`](crate::log) from outside its process.
+    pub fn log_of(&mut self, host: HostId) -> HostLog<'_> {
+        HostLog { at: self.world.now(), host, log: &mut self.world.log }
+    }
+
     /// Moves the calendar on without running anything: every timer and packet is put off by as much. This is sound
     /// only if running would have changed nothing.
     pub fn skip(&mut self, idle: Duration) {
@@ -341,6 +367,11 @@ impl<P: Process> Sim<P> {
                     slot.buffered.push(Event::Datagram { sender: host, from, to, message });
                 }
             }
+            Event::Reminder(host, report) => {
+                self.note_event(host);
+                self.world.reports.push((host, report));
+                self.world.interrupted = true;
+            }
             Event::Segment(stream) => {
                 let slots = &self.slots;
                 let listens =
@@ -358,12 +389,17 @@ impl<P: Process> Sim<P> {
 
     #[inline]
     fn handle<T>(&mut self, host: HostId, handler: impl FnOnce(&mut P, &mut Context<P>) -> T) -> Option<T> {
+        self.note_event(host);
         let Running { process, rng } = self.slots[host.index()].running.as_mut()?;
-        self.digest = self.digest.with(self.world.now().0 ^ u64::from(host.0) << 48);
         let boot = self.world.boot_of(host);
         let result = handler(process, &mut Context { world: &mut self.world, boot, rng });
         self.finish_handler(host);
         Some(result)
+    }
+
+    #[inline]
+    fn note_event(&mut self, host: HostId) {
+        self.digest = self.digest.with(self.world.now().0 ^ u64::from(host.0) << 48);
     }
 
     #[inline]

@@ -21,6 +21,7 @@ pub(crate) enum Event<P: Process> {
     /// The oldest segment that this end of a stream has sent is due at the other end.
     Segment(Stream),
     Closed(Boot, Stream, StreamError),
+    Reminder(HostId, P::Report),
 }
 
 pub(crate) struct World<P: Process> {

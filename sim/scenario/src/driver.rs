@@ -98,6 +98,8 @@ pub trait Driver<S: System>: Sized {
 
     /// The hosts.
     fn hosts(&self) -> &Hosts;
+    /// See [`System::exists`].
+    fn exists(&self, host: HostId) -> bool;
     /// The hosts of a group now.
     fn select(&self, group: Group, rng: &mut Rng) -> Vec<HostId>;
 

@@ -60,6 +60,7 @@ struct Registered {
     key: &'static str,
     plan: fn(&Node) -> std::result::Result<Box<dyn AnyPlan>, Errors>,
     reference: fn() -> Vec<Section>,
+    is_foreign: fn(&Node) -> bool,
 }
 
 /// The systems that scenarios may name.
@@ -96,7 +97,12 @@ impl Systems {
     #[must_use]
     pub fn with<S: System>(mut self) -> Self {
         let reference = crate::reference::sections::<S>;
-        self.0.push(Registered { key: S::KEY, plan: |root| Ok(Box::new(Plan::<S>::read(root)?)), reference });
+        self.0.push(Registered {
+            key: S::KEY,
+            plan: |root| Ok(Box::new(Plan::<S>::read(root)?)),
+            reference,
+            is_foreign: S::is_foreign,
+        });
         self
     }
 
@@ -125,7 +131,10 @@ impl Systems {
         };
         documents.iter().any(|document| {
             let keys = || document.entries().unwrap_or_default().iter().map(|(key, _)| key.key());
-            document.get("apiVersion").is_none() && keys().any(|key| crate::suggest(key, marks()).is_some())
+            let is_foreign = self.0.iter().any(|system| document.get(system.key).is_some_and(system.is_foreign));
+            document.get("apiVersion").is_none()
+                && (!is_foreign || document.get("steps").is_some())
+                && keys().any(|key| crate::suggest(key, marks()).is_some())
         })
     }
 

@@ -1,6 +1,6 @@
 //! The one trait through which a product plugs in.
 
-use churnsim_engine::{Duration, HostId, Process, Rng, Sim, Time};
+use churnsim_engine::{Duration, HostId, Power, Process, Rng, Sim, Time};
 
 use crate::{Cue, Definition, Done, Findings, HostAction, Node, Picks, Result, Topic, Word, World};
 
@@ -36,6 +36,11 @@ pub trait System: Sized + Send + Sync + 'static {
     /// Reads the system's block. `notes` takes what the user should know of the input, such as ignored keys.
     fn read(block: &Node, notes: &mut Vec<String>) -> Result<Self>;
 
+    /// Whether a block under the system's key is really a file of the product's own, which happens to share the key.
+    fn is_foreign(_block: &Node) -> bool {
+        false
+    }
+
     /// One line on what is simulated, and what that was checked against.
     fn summary(&self) -> String {
         Self::KEY.to_owned()
@@ -56,6 +61,11 @@ pub trait System: Sized + Send + Sync + 'static {
 
     /// Adds the hosts, stopped. `handles` are all that the scenario can come to have.
     fn build(&self, sim: &mut Sim<Self::Process>, handles: &[String]) -> Self::State;
+
+    /// Whether `all` includes the host.
+    fn exists(world: &World<Self>, host: HostId) -> bool {
+        world.sim.hosts()[host].power != Power::Destroyed
+    }
 
     /// The hosts of a group now.
     fn select(_world: &World<Self>, _group: Group, _rng: &mut Rng) -> Vec<HostId> {
@@ -109,7 +119,7 @@ pub trait System: Sized + Send + Sync + 'static {
         false
     }
 
-    /// What the host's process knows, for `expr`. Every change to it must come with a report.
+    /// What the host's process knows, for `expr` and `--state-at`. Every change to it must come with a report.
     fn describe(_world: &World<Self>, _host: HostId) -> serde_json::Map<String, serde_json::Value> {
         serde_json::Map::new()
     }
@@ -122,6 +132,8 @@ pub struct Group(pub usize);
 /// How much a report matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
+    /// Nothing that a condition or invariant reads has changed.
+    Routine,
     /// Conditions and invariants must look again, but the system still counts as settled.
     Minor,
     /// The system is not settled. Such changes come by the thousand in a large run, which then looks at them in

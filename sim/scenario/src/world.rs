@@ -31,6 +31,7 @@ pub struct World<S: System> {
     reports: Vec<(HostId, <S::Process as Process>::Report)>,
     revision: u64,
     seen_disturbances: u64,
+    seen_matches: usize,
     last_change: Time,
     /// When a batch of bulk changes must be looked at.
     batch_due: Time,
@@ -71,6 +72,7 @@ impl<S: System> World<S> {
             reports: Vec::new(),
             revision: 0,
             seen_disturbances: 0,
+            seen_matches: 0,
             last_change: Time::ZERO,
             batch_due: Time::NEVER,
             idle,
@@ -84,10 +86,16 @@ impl<S: System> World<S> {
         self.sim.hosts().handle(host)
     }
 
-    /// The hosts that have not been destroyed.
+    /// The hosts that `all` selects.
     pub fn existing_hosts(&self) -> Vec<HostId> {
-        let hosts = self.sim.hosts();
-        hosts.ids().filter(|&host| hosts[host].power != Power::Destroyed).collect()
+        self.sim.hosts().ids().filter(|&host| S::exists(self, host)).collect()
+    }
+
+    /// Takes note of a change that a step has made to the system's state directly.
+    pub fn note(&mut self, change: Change) {
+        self.idle.claimed_until = Time::ZERO;
+        self.record(change);
+        self.absorb();
     }
 
     /// The processes that are running, and their hosts.
@@ -137,7 +145,7 @@ impl<S: System> World<S> {
         Ok(())
     }
 
-    /// Hands new reports to the system, and returns the weightiest change since the last call.
+    /// Hands new reports to the system, and returns the weightiest change since the last call, if any matters.
     fn absorb(&mut self) -> Option<Change> {
         let mut reports = std::mem::take(&mut self.reports);
         self.sim.take_reports(&mut reports);
@@ -147,13 +155,19 @@ impl<S: System> World<S> {
             self.idle.claimed_until = Time::ZERO;
             change = Some(Change::Major);
         }
-        if change > Some(Change::Minor) {
+        if std::mem::replace(&mut self.seen_matches, self.sim.log().match_count()) != self.seen_matches {
+            change = change.max(Some(Change::Minor));
+        }
+        change.inspect(|&change| self.record(change)).filter(|&change| change > Change::Routine)
+    }
+
+    fn record(&mut self, change: Change) {
+        if change > Change::Minor {
             self.last_change = self.sim.now();
             self.idle.refusals = 0;
             self.idle.next_claim = self.last_change + self.scaled(FIRST_CLAIM_WAIT);
         }
-        self.revision += u64::from(change.is_some());
-        change
+        self.revision += u64::from(change > Change::Routine);
     }
 
     /// Looking at a system costs about the square of its size, so large ones are looked at less often.
@@ -239,13 +253,12 @@ impl<S: System> Driver<S> for World<S> {
                 continue;
             }
             let claimed_until = self.idle.claimed_until;
-            let change = self.absorb();
-            if change > Some(Change::Minor) && self.sim.now() < claimed_until {
+            let Some(change) = self.absorb() else { continue };
+            if change > Change::Minor && self.sim.now() < claimed_until {
                 let at = self.sim.now() - self.origin.unwrap_or_default();
                 return Err(RunError::Fault(format!("the state changed at {at}, during a claim of idleness")));
             }
-            if matches!(change, None | Some(Change::Major)) || self.sim.hosts().count() <= EXACT_HOSTS {
-                self.revision += 1;
+            if change == Change::Major || self.sim.hosts().count() <= EXACT_HOSTS {
                 return Ok(Wake::Steps);
             }
             self.batch_due = self.batch_due.min(self.sim.now() + self.scaled(Duration::millis(100)));
@@ -279,6 +292,10 @@ impl<S: System> Driver<S> for World<S> {
 
     fn hosts(&self) -> &Hosts {
         self.sim.hosts()
+    }
+
+    fn exists(&self, host: HostId) -> bool {
+        S::exists(self, host)
     }
 
     fn select(&self, group: Group, rng: &mut Rng) -> Vec<HostId> {

@@ -3,13 +3,31 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use churnsim_engine::Digest;
+
 use super::{Error, Result, Span};
 
 /// A key that contains one of these has a secret for its value, however deeply nested.
 const SECRET_KEYS: &[&str] =
-    &["acl", "encrypt", "env", "files", "license", "password", "secret", "token", "users", "_key"];
+    &["acl", "encrypt", "env", "files", "identity", "license", "password", "secret", "token", "users", "_key"];
 /// A scalar that contains one of these may hold credentials.
-const SECRET_TEXTS: &[&str] = &["identified", "password", "provider=", "secret", "token=", "://"];
+const SECRET_TEXTS: &[&str] = &[
+    "identified",
+    "password",
+    "provider=",
+    "secret",
+    "token=",
+    "://",
+    "mysql(",
+    "postgresql(",
+    "mongodb(",
+    "redis(",
+    "remote(",
+    "remotesecure(",
+    "s3(",
+    "dbc(",
+    "azure",
+];
 
 /// A value, and where it stands in the input.
 #[derive(Clone, Debug)]
@@ -153,6 +171,24 @@ impl Node {
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
         let Value::Map(entries) = &mut self.value else { return None };
         entries.iter_mut().find(|(name, _)| name.key() == key).map(|(_, value)| value)
+    }
+
+    /// A fingerprint of the content, secrets included. The order of a map's keys does not count.
+    pub fn digest(&self) -> Digest {
+        match &self.value {
+            Value::Null => Digest::default(),
+            Value::Scalar(text) => Digest::of(text),
+            Value::List(items) => items.iter().fold(Digest::of("["), |list, item| list.with(item.digest().value())),
+            Value::Map(entries) => {
+                let entry = |(key, value): &(Self, Self)| key.digest().with(value.digest().value()).with(0).value();
+                Digest::of("{").with(entries.iter().map(entry).fold(0, u64::wrapping_add))
+            }
+        }
+    }
+
+    /// The value at the end of a path of keys.
+    pub fn at(&self, path: &str) -> Option<&Self> {
+        path.split('.').try_fold(self, |node, key| node.get(key))
     }
 
     /// Takes a key out of a map.

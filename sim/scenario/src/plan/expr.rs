@@ -74,7 +74,7 @@ impl Exprs {
             scope.push(word, state(picks[*nodes][0]));
         }
         if expr.reads_all {
-            let existing = hosts.ids().filter(|&host| hosts[host].power != Power::Destroyed);
+            let existing = hosts.ids().filter(|&host| driver.exists(host));
             scope.push(NODES, existing.map(|host| (hosts.handle(host).into(), state(host))).collect::<rhai::Map>());
         }
         engine.eval_ast_with_scope(&mut scope, &expr.ast).map_err(|error| {

@@ -60,6 +60,7 @@ pub struct Reader<S: System> {
     pub(super) exprs: Vec<(Node, Vec<(String, Nodes)>)>,
     pub(super) notes: IndexSet<String>,
     pub(super) errors: Errors,
+    memory: Option<Node>,
 }
 
 impl<S: System> Reader<S> {
@@ -81,6 +82,7 @@ impl<S: System> Reader<S> {
             exprs: Vec::new(),
             notes: notes.into_iter().collect(),
             errors: Errors::default(),
+            memory: None,
         };
         reader.count_hosts(reader.handles.len() as u64, block)?;
         Ok(reader)
@@ -89,6 +91,11 @@ impl<S: System> Reader<S> {
     /// The system's block.
     pub fn system(&self) -> Arc<S> {
         Arc::clone(&self.system)
+    }
+
+    /// A tree that the system may keep from one verb to the next, such as a manifest as edited so far.
+    pub fn memory(&mut self) -> &mut Option<Node> {
+        &mut self.memory
     }
 
     /// Tells the user something about the input, once.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Index;
 
-use churnsim_engine::{Duration, HostId, Hosts, Power, Rng};
+use churnsim_engine::{Duration, HostId, Hosts, Rng};
 
 use crate::plan::{Selector, Slots};
 use crate::{Done, Drawn, Driver, Failure, Nodes, System};
@@ -29,7 +29,7 @@ impl Picks {
             let mut hosts = Vec::new();
             for (word, selector) in selectors {
                 let found = match selector {
-                    Selector::All => all.ids().filter(|&host| all[host].power != Power::Destroyed).collect(),
+                    Selector::All => all.ids().filter(|&host| driver.exists(host)).collect(),
                     Selector::Group(group) => driver.select(*group, rng),
                     Selector::Bound => bound(word),
                     Selector::Handle => all.find(word).into_iter().collect(),

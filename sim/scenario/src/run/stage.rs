@@ -8,7 +8,7 @@ use std::task::{Context, Waker};
 use churnsim_engine::{Digest, Duration, FaultId, HostId, Rng, Time};
 
 use super::watch::Watch;
-use crate::plan::Begin;
+use crate::plan::{Begin, describe_host};
 use crate::{Cue, Driver, Entry, Moment, Picks, Plan, Run, RunError, Stuck, System, Violation, Wake, limits};
 
 /// How long the boot may take, and how long windows that keep opening may prolong a run.
@@ -21,6 +21,8 @@ pub struct Options {
     pub no_skip: bool,
     /// Keep the steps and the nodes' logs in [`Run::trace`].
     pub trace: bool,
+    /// Keep every node's state at this time, or at the end if that comes first, in [`Run::state`].
+    pub state_at: Option<Duration>,
     /// The limit on events, in place of the default.
     pub max_events: Option<u64>,
 }
@@ -31,6 +33,7 @@ pub(super) struct Stage<'a, S: System, D> {
     pub driver: RefCell<D>,
     pub run: RefCell<Run>,
     is_traced: bool,
+    state_at: Cell<Option<Duration>>,
     /// Time 0, once it has come.
     origin: Cell<Option<Time>>,
     /// The earliest time that a script is waiting for.
@@ -51,6 +54,7 @@ impl<S: System> Plan<S> {
             driver: RefCell::new(driver),
             run: RefCell::new(Run { seed, ..Run::default() }),
             is_traced: options.trace,
+            state_at: Cell::new(options.state_at),
             origin: Cell::new(None),
             wake: Cell::new(Time::NEVER),
             bindings: RefCell::default(),
@@ -64,6 +68,7 @@ impl<S: System> Plan<S> {
             stage.abort(error);
         }
         stage.trace_log();
+        stage.keep_state();
         let (digest, events) = stage.driver.borrow().progress();
         let mut run = Run { digest, events, simulated: stage.elapsed(stage.now()), ..stage.run.take() };
         run.violations.sort_by_key(|violation| violation.at);
@@ -145,7 +150,16 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
             return Err(RunError::Limit(format!("the run passed the limit of {}", limits::RUN_TIME)));
         }
         let glance = watch.as_ref().map_or(Time::NEVER, |watch| watch.next_look());
-        let wake = self.driver.borrow_mut().advance(until.min(end), glance)?;
+        // Just after the instant, so that all its events and steps are in.
+        let state_due = self
+            .origin
+            .get()
+            .zip(self.state_at.get())
+            .map_or(Time::NEVER, |(origin, at)| origin + at + Duration::micros(1));
+        let wake = self.driver.borrow_mut().advance(until.min(end), glance.min(state_due))?;
+        if self.now() >= state_due {
+            self.keep_state();
+        }
         if let Some(watch) = watch {
             watch.update(self);
         }
@@ -179,6 +193,13 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
                 return Err(error);
             }
         }
+    }
+
+    fn keep_state(&self) {
+        let Some(asked) = self.state_at.take() else { return };
+        let driver = &*self.driver.borrow();
+        let nodes = driver.hosts().ids().filter(|&host| driver.exists(host)).map(|host| describe_host(driver, host));
+        self.run.borrow_mut().state = Some((asked.min(self.elapsed(driver.now())), nodes.collect()));
     }
 
     fn end_timed_faults(&self) -> bool {

@@ -140,6 +140,8 @@ pub struct Run {
     pub error: Option<RunError>,
     /// What happened, if [`Options::trace`](crate::Options::trace) was set.
     pub trace: Vec<Moment>,
+    /// A time, and each node's state then, if [`Options::state_at`](crate::Options::state_at) was set.
+    pub state: Option<(Duration, Vec<serde_json::Value>)>,
 }
 
 impl Run {
