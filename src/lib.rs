@@ -12,6 +12,7 @@
 mod cli;
 mod report;
 
+pub use churnsim_clickhouse as clickhouse;
 pub use churnsim_consul as consul;
 pub use churnsim_engine as engine;
 pub use churnsim_scenario as scenario;
@@ -19,5 +20,5 @@ pub use cli::main;
 
 /// The built-in systems.
 pub fn systems() -> scenario::Systems {
-    scenario::Systems::default().with::<consul::Consul>()
+    scenario::Systems::default().with::<consul::Consul>().with::<clickhouse::ClickHouse>()
 }

@@ -8,7 +8,7 @@ use churnsim_scenario::{Entry, Error, Options, RunError, Systems, Variant, parse
 
 use super::setup::Setup;
 use super::{Outcome, Status, ignore_closed_pipe};
-use crate::report::{json, story};
+use crate::report::{json, state, story};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,6 +31,9 @@ pub struct Args {
     /// Leave out what happened after this time
     #[arg(long, value_name = "T", value_parser = time)]
     to: Option<Duration>,
+    /// Print each node's state at this time, in place of the story. `--log` chooses the nodes
+    #[arg(long, value_name = "T", value_parser = time)]
+    state_at: Option<Duration>,
     /// Print the outcome, the digest and the violations as one JSON object
     #[arg(long)]
     json: bool,
@@ -43,7 +46,8 @@ fn time(text: &str) -> Result<Duration, String> {
 pub fn replay(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let scenario = systems.load(&args.file, &args.setup.settings()?)?;
     let variant = scenario.variant(&args.variant)?;
-    let mut run = variant.run(args.seed, &Options { trace: !args.json, ..args.setup.options() });
+    let mut run =
+        variant.run(args.seed, &Options { trace: !args.json, state_at: args.state_at, ..args.setup.options() });
     let logged = run
         .trace
         .iter()
@@ -53,13 +57,17 @@ pub fn replay(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     if let Some(unknown) = args.log.iter().find(|node| !known.contains(node.as_str())) {
         return Err(Error::new(format!("--log names the unknown node `{unknown}`")).suggesting(unknown, known).into());
     }
+    let is_wanted = |node: &str| args.log.iter().any(|wanted| wanted == "all" || wanted == node);
     run.trace.retain(|moment| {
-        let is_wanted = |node: &String| args.log.iter().any(|wanted| wanted == "all" || wanted == node);
         let is_in_time = args.from.is_none_or(|from| from <= moment.at) && args.to.is_none_or(|to| moment.at <= to);
         is_in_time && !matches!(&moment.entry, Entry::Log { node, .. } if !is_wanted(node))
     });
-    let written =
-        if args.json { json::run(out, &scenario, variant, &run) } else { story::write(out, &scenario, variant, &run) };
+    run.state.iter_mut().for_each(|(_, nodes)| nodes.retain(|node| node["handle"].as_str().is_some_and(is_wanted)));
+    let written = match &run.state {
+        _ if args.json => json::run(out, &scenario, variant, &run),
+        Some((at, nodes)) => state::write(out, *at, nodes),
+        None => story::write(out, &scenario, variant, &run),
+    };
     ignore_closed_pipe(written)?;
     // One seed can show that an invariant broke as expected, but not on what share of seeds.
     Ok(match run.error {

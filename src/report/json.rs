@@ -52,6 +52,7 @@ pub fn run(out: &mut impl Write, scenario: &Scenario, variant: &Variant, run: &R
         "measures": measures.collect::<Value>(),
         "stuck": run.stuck.as_ref().map(|stuck| json!({ "at_s": stuck.at.as_secs_f64(), "step": stuck.step, "reason": stuck.reason })),
         "error": run.error.as_ref().map(ToString::to_string),
+        "state": run.state.as_ref().map(|(at, nodes)| json!({ "at_s": at.as_secs_f64(), "nodes": nodes })),
     });
     writeln!(out, "{object:#}")
 }

@@ -2,6 +2,7 @@
 
 pub mod json;
 pub mod reference;
+pub mod state;
 pub mod story;
 mod style;
 mod tables;

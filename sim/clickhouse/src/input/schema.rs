@@ -1,0 +1,65 @@
+//! SQL from a file or from a scenario.
+
+use churnsim_scenario::{Error, Node, Result, Source};
+
+use super::Spec;
+use crate::sql::{self, Command, DatabaseEngine, Engine, Statement, SyntaxError};
+
+/// The clusters that the operator defines beside the declared ones, and the macro for a host's own.
+const GENERATED_CLUSTERS: [&str; 3] = ["{cluster}", "all-replicated", "all-sharded"];
+
+/// The statements in a scalar.
+pub fn read_statements(node: &Node) -> Result<Vec<Statement>> {
+    match sql::parse(node.text()?) {
+        Ok(statements) if statements.is_empty() => Err(node.expected("an SQL statement")),
+        result => result
+            .map_err(|error| node.error(format!("invalid SQL at character {}: {}", error.offset + 1, error.message))),
+    }
+}
+
+/// A path, a text of statements, or a list of those.
+pub fn read_schema(node: &Node, spec: &Spec, notes: &mut Vec<String>) -> Result<Vec<Statement>> {
+    let mut schema = Vec::new();
+    for item in node.one_or_many() {
+        let is_path = !item.text()?.trim().contains(char::is_whitespace)
+            || item.key().trim().to_ascii_lowercase().ends_with(".sql");
+        let source =
+            is_path.then(|| Source::read(&item.path()?).map_err(|error| error.or_at(&item.span))).transpose()?;
+        let place = |offset: usize| source.as_ref().map_or(item.span.clone(), |source| source.span(offset..offset));
+        let invalid = |error: SyntaxError| place(error.offset).error(format!("invalid SQL: {}", error.message));
+        for statement in source
+            .as_ref()
+            .map_or_else(|| read_statements(item), |source| sql::parse(source.text()).map_err(invalid))?
+        {
+            check(&statement, spec, notes).map_err(|error| error.or_at(&place(statement.offset)))?;
+            schema.push(statement);
+        }
+    }
+    Ok(schema)
+}
+
+fn check(statement: &Statement, spec: &Spec, notes: &mut Vec<String>) -> Result<()> {
+    let mut read_cluster = None;
+    match &statement.command {
+        Command::Create { object, .. } => match &object.engine {
+            Engine::Distributed { cluster, .. } => read_cluster = Some(cluster),
+            Engine::External => {
+                notes.push("tables whose data lives elsewhere, such as Kafka or Merge, are taken to work".into())
+            }
+            _ => {}
+        },
+        Command::CreateDatabase(_, DatabaseEngine::Replicated, _) => {
+            notes.push(
+                "a Replicated database is modelled as an Atomic one, without its own DDL log or registration".into(),
+            );
+        }
+        _ => {}
+    }
+    let known = || spec.clusters.iter().map(|cluster| &*cluster.name).chain(GENERATED_CLUSTERS);
+    match statement.on_cluster.iter().chain(read_cluster).find(|cluster| !known().any(|name| name == &***cluster)) {
+        Some(unknown) => {
+            Err(Error::new(format!("the manifest has no cluster `{unknown}`")).suggesting(unknown, known()))
+        }
+        None => Ok(()),
+    }
+}

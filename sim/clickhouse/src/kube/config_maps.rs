@@ -1,0 +1,139 @@
+//! How ConfigMaps reach a pod: through its node's cache, whenever the kubelet syncs that pod.
+
+use std::sync::Arc;
+
+use churnsim_engine::{Duration, DurationRange, HostId, Ip};
+use churnsim_scenario::Change;
+
+use super::Event;
+use crate::input::{HostConfig, HostSpec};
+use crate::site::Site;
+
+const SYNC_PERIOD: DurationRange = DurationRange::new(Duration::secs(60), Duration::secs(90));
+
+/// The ConfigMap that all hosts share.
+#[derive(PartialEq)]
+pub struct Common {
+    /// `remote_servers`.
+    pub clusters: Vec<Cluster>,
+    pub settings: Arc<HostConfig>,
+}
+
+#[derive(PartialEq)]
+pub struct Cluster {
+    pub name: Arc<str>,
+    pub shards: Vec<Shard>,
+}
+
+#[derive(PartialEq)]
+pub struct Shard {
+    pub replicas: Vec<HostId>,
+    pub has_internal_replication: bool,
+}
+
+#[derive(Default)]
+pub struct ConfigMaps {
+    pub common: Option<Arc<Common>>,
+    first_common: Option<Arc<Common>>,
+    /// In the users ConfigMap: the address from which the operator's user is admitted.
+    pub operator_ip: Option<Ip>,
+}
+
+/// One version of each of a pod's three ConfigMaps.
+#[derive(Clone)]
+pub struct Files {
+    pub common: Arc<Common>,
+    pub operator_ip: Option<Ip>,
+    pub own: Arc<HostSpec>,
+}
+
+impl PartialEq for Files {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.common, &other.common)
+            && self.operator_ip == other.operator_ip
+            && self.own.config == other.own.config
+    }
+}
+
+impl Cluster {
+    pub fn hosts(&self) -> impl Iterator<Item = HostId> {
+        self.shards.iter().flat_map(|shard| shard.replicas.iter().copied())
+    }
+}
+
+impl Site<'_> {
+    pub fn write_common(&mut self, common: Common) {
+        let maps = &mut self.model.kube.maps;
+        if maps.common.as_deref() != Some(&common) {
+            let common = maps.common.insert(Arc::new(common));
+            maps.first_common.get_or_insert_with(|| Arc::clone(common));
+            self.mark(Change::Bulk);
+            self.sim.hosts().ids().for_each(|host| self.expect_sync(host));
+        }
+    }
+
+    pub fn write_users(&mut self, operator_ip: Ip) {
+        if self.model.kube.maps.operator_ip.replace(operator_ip) != Some(operator_ip) {
+            self.sim.hosts().ids().for_each(|host| self.expect_sync(host));
+        }
+    }
+
+    pub fn write_host_config(&mut self, host: HostId, spec: Arc<HostSpec>) {
+        self.slot(host).config = Some(spec);
+        self.expect_sync(host);
+    }
+
+    /// The kubelet syncs all the time. Only a sync that may change something is made an event.
+    pub fn expect_sync(&mut self, host: HostId) {
+        let (now, slot) = (self.now(), self.slot(host));
+        let Some(pod) = slot.pod.as_mut().filter(|pod| pod.mounted.is_some() && !pod.is_sync_due) else { return };
+        // A few periods are enough to lose the phase.
+        pod.next_sync = pod.next_sync + (now - pod.next_sync).saturating_sub(SYNC_PERIOD.high * 8);
+        while pod.next_sync <= now {
+            pod.next_sync = pod.next_sync + slot.rng.within(SYNC_PERIOD);
+        }
+        pod.is_sync_due = true;
+        let (after, serial) = (pod.next_sync - now, pod.serial);
+        self.remind(host, after, Event::Sync(serial));
+    }
+
+    pub(super) fn sync_if_due(&mut self, host: HostId) {
+        let now = self.now();
+        if self.slot(host).pod.as_ref().is_some_and(|pod| pod.is_sync_due && pod.next_sync == now) {
+            self.sync(host);
+        }
+    }
+
+    /// Fills the pod's volumes from the node's cache. They stay as they are if a ConfigMap is missing.
+    pub(super) fn sync(&mut self, host: HostId) {
+        let (now, kube) = (self.sim.now(), &mut self.model.kube);
+        let slot = &mut kube.slots[host.index()];
+        let Some(pod) = &mut slot.pod else { return };
+        (pod.next_sync, pod.is_sync_due) = (now, false);
+        let is_stale = now < slot.stale_until;
+        let common = if is_stale { &kube.maps.first_common } else { &kube.maps.common };
+        let files = common.clone().zip(slot.config.clone()).map(|(common, own)| Files {
+            common,
+            own,
+            operator_ip: kube.maps.operator_ip,
+        });
+        if files.is_some() && pod.mounted != files {
+            pod.mounted = files;
+            self.reload_soon(host);
+        }
+        if is_stale {
+            self.expect_sync(host);
+        }
+    }
+
+    /// A change of a label makes the kubelet sync the pod at once.
+    pub fn set_ready_label(&mut self, host: HostId, is_set: bool) {
+        if let Some(pod) = self.slot(host).pod.as_mut().filter(|pod| pod.has_label != is_set) {
+            pod.has_label = is_set;
+            if pod.mounted.is_some() {
+                self.sync(host);
+            }
+            self.mark(Change::Major);
+        }
+    }
+}

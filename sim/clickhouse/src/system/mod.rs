@@ -1,0 +1,232 @@
+//! An installation as scenarios see it.
+
+mod boot;
+mod commands;
+mod conditions;
+mod describe;
+mod invariants;
+mod verbs;
+
+use std::sync::Arc;
+
+use churnsim_engine::{HostId, Rng, Sim};
+use churnsim_scenario::{
+    Change, Cue, Definition, Done, Group, HostAction, Invariant, Node, Picks, Result, System, Topic, Word,
+};
+
+use self::conditions::Condition;
+use self::verbs::Verb;
+use crate::input::{OperatorConfig, Spec, Version, load_manifest, read_schema};
+use crate::operator::Policy;
+use crate::operator::release::{Behaviour, NEWEST, OLDEST};
+use crate::site::{Event, Look, Model, Program, Site};
+use crate::sql::Statement;
+
+type World = churnsim_scenario::World<ClickHouse>;
+
+const KEYS: [&str; 6] = ["operator", "manifest", "schema", "operator_config", "behaviour", "setting_since"];
+const GROUPS: [&str; 2] = ["hosts", "new_hosts"];
+
+/// The `clickhouse` block of a scenario.
+pub struct ClickHouse {
+    version: Version,
+    policy: Arc<Policy>,
+    manifest: Node,
+    spec: Arc<Spec>,
+    schema: Vec<Statement>,
+    setting_since: Arc<[(String, Version)]>,
+}
+
+/// What a run keeps.
+pub struct State {
+    model: Model,
+    /// The manifest as last applied, once a step has changed it.
+    manifest: Option<Node>,
+    /// The hosts that the last `apply` or `scale` added.
+    new_hosts: Vec<HostId>,
+    /// Those that any step has added.
+    added_hosts: Vec<HostId>,
+    /// The shards that have had two ready replicas, each by its first host.
+    redundant_shards: std::collections::BTreeSet<HostId>,
+    /// The hosts of the present spec, by cluster and shard.
+    layout: Vec<Vec<Vec<HostId>>>,
+}
+
+fn look(world: &World) -> Look<'_> {
+    Look { sim: &world.sim, model: &world.state.model }
+}
+
+/// Lets a step change the run.
+fn change<T>(world: &mut World, act: impl FnOnce(&mut Site) -> T) -> T {
+    let result = act(&mut Site { sim: &mut world.sim, model: &mut world.state.model });
+    let change = world.state.take_change();
+    world.note(change.max(Change::Minor));
+    result
+}
+
+impl State {
+    fn take_change(&mut self) -> Change {
+        let change = std::mem::replace(&mut self.model.change, Change::Routine);
+        let is_stopped =
+            self.model.operator.installation.as_ref().is_none_or(|installation| installation.spec.is_stopped);
+        if change == Change::Major && !is_stopped {
+            let slots = &self.model.kube.slots;
+            let is_redundant =
+                |shard: &&Vec<HostId>| shard.iter().filter(|host| slots[host.index()].is_ready()).count() > 1;
+            self.redundant_shards.extend(self.layout.iter().flatten().filter(is_redundant).map(|shard| shard[0]));
+        }
+        change
+    }
+
+    fn hosts(&self) -> impl Iterator<Item = HostId> {
+        self.layout.iter().flatten().flatten().copied()
+    }
+
+    /// `kubectl apply`.
+    fn apply(&mut self, sim: &mut Sim<Program>, spec: Arc<Spec>) {
+        let before: std::collections::BTreeSet<HostId> = self.hosts().collect();
+        Site { sim, model: &mut self.model }.apply(Arc::clone(&spec));
+        let shard = |shard: &crate::input::ShardSpec| {
+            shard.hosts.iter().filter_map(|host| sim.hosts().find(&host.handle)).collect()
+        };
+        self.layout = spec.clusters.iter().map(|cluster| cluster.shards.iter().map(shard).collect()).collect();
+        self.new_hosts = self.hosts().filter(|host| !before.contains(host)).collect();
+        // A shard that is cut down to one replica, or stopped, is no longer promised a second.
+        let kept =
+            self.layout.iter().flatten().filter(|shard| shard.len() > 1 && !spec.is_stopped).map(|shard| shard[0]);
+        self.redundant_shards = kept.filter(|first| self.redundant_shards.contains(first)).collect();
+    }
+}
+
+impl System for ClickHouse {
+    type Process = Program;
+    type State = State;
+    type Verb = Verb;
+    type Condition = Condition;
+
+    const KEY: &'static str = "clickhouse";
+    const VERBS: &'static [Word<Self, Verb>] = verbs::WORDS;
+    const CONDITIONS: &'static [Word<Self, Condition>] = conditions::WORDS;
+    const INVARIANTS: &'static [Invariant<Self>] = invariants::ALL;
+    const REFUSED_VERBS: &'static [&'static str] =
+        &["rename", "change_ip", "swap_ips", "wipe", "recreate", "destroy", "set_dns", "delay"];
+
+    fn read(block: &Node, notes: &mut Vec<String>) -> Result<Self> {
+        block.fields(KEYS)?;
+        let version = Version::read(block.need("operator")?)?;
+        if version < OLDEST {
+            return Err(block.need("operator")?.error(format!("the oldest modelled operator is {OLDEST}")));
+        }
+        let config = OperatorConfig::read(block.get("operator_config"), notes)?;
+        let manifest = load_manifest(block.need("manifest")?)?;
+        let spec = Spec::read(&manifest, &config, notes)?;
+        let since = block.read("setting_since", Node::entries)?.unwrap_or_default().iter();
+        Ok(Self {
+            version,
+            schema: block.read("schema", |schema| read_schema(schema, &spec, notes))?.unwrap_or_default(),
+            setting_since: since
+                .map(|(path, version)| Ok((format!("settings/{}", path.key()), Version::read(version)?)))
+                .collect::<Result<_>>()?,
+            policy: Arc::new(Policy { config, behaviour: Behaviour::read(version, block.get("behaviour"))? }),
+            spec: Arc::new(spec),
+            manifest,
+        })
+    }
+
+    fn is_foreign(block: &Node) -> bool {
+        let has_any = |keys: &[&str]| keys.iter().any(|key| block.get(key).is_some());
+        !has_any(&KEYS) && has_any(&["configuration", "configurationRestartPolicy", "access", "addons", "metrics"])
+    }
+
+    fn summary(&self) -> String {
+        let beyond = if self.version > NEWEST { format!(", modelled as {NEWEST}") } else { String::new() };
+        format!(
+            "clickhouse-operator {}{beyond}, from the source of {OLDEST} and release notes; not checked against a real operator",
+            self.version
+        )
+    }
+
+    fn reference() -> Vec<(Topic, Vec<Definition>)> {
+        let versions = vec![
+            Definition::plain(
+                format!("{OLDEST}..{NEWEST}"),
+                "upstream source",
+                "The pass of the oldest, with the switches that are dated up to the release",
+            ),
+            Definition::plain("later", "none", format!("Modelled as {NEWEST}, and the verdict says so")),
+        ];
+        vec![(Topic::Switches, Behaviour::reference()), (Topic::Versions, versions)]
+    }
+
+    fn handles(&self) -> Vec<String> {
+        ["operator", "keeper"]
+            .map(str::to_owned)
+            .into_iter()
+            .chain(self.spec.hosts().map(|host| host.handle.clone()))
+            .collect()
+    }
+
+    fn groups(&self) -> Vec<String> {
+        GROUPS.map(str::to_owned).into()
+    }
+
+    fn build(&self, sim: &mut Sim<Program>, handles: &[String]) -> State {
+        let mut model = Model::new(sim, Arc::clone(&self.policy), Arc::clone(&self.setting_since));
+        handles.iter().for_each(|handle| _ = model.kube.host(sim, handle));
+        let (new_hosts, added_hosts, redundant_shards, layout) = Default::default();
+        let mut state = State { model, manifest: None, new_hosts, added_hosts, redundant_shards, layout };
+        state.apply(sim, Arc::clone(&self.spec));
+        state.new_hosts.clear();
+        state
+    }
+
+    fn exists(world: &World, host: HostId) -> bool {
+        look(world).is_deployment(host) || look(world).slot(host).exists()
+    }
+
+    fn select(world: &World, group: Group, _: &mut Rng) -> Vec<HostId> {
+        match GROUPS[group.0] {
+            "hosts" => world.state.hosts().collect(),
+            _ => world.state.new_hosts.clone(),
+        }
+    }
+
+    fn start(world: &mut World, host: HostId) {
+        change(world, |site| site.start_deployment(host));
+    }
+
+    async fn act(cue: &Cue<'_, Self>, host: HostId, action: &HostAction) -> Done {
+        commands::act(cue, host, action).await
+    }
+
+    async fn boot(cue: &Cue<'_, Self>) -> Done {
+        boot::boot(cue).await
+    }
+
+    async fn perform(cue: &Cue<'_, Self>, verb: &Verb) -> Done<Vec<HostId>> {
+        commands::perform(cue, verb).await
+    }
+
+    async fn follow_up(cue: &Cue<'_, Self>) {
+        boot::follow_up(cue);
+    }
+
+    fn holds(world: &World, condition: &Condition, picks: &Picks) -> bool {
+        condition.holds(look(world), picks)
+    }
+
+    fn observe(world: &mut World, host: HostId, event: Event) -> Change {
+        Site { sim: &mut world.sim, model: &mut world.state.model }.handle_event(host, event);
+        // The operator is at work even while it only waits.
+        let floor = if host == world.state.model.operator.host { Change::Bulk } else { Change::Routine };
+        world.state.take_change().max(floor)
+    }
+
+    fn is_cut_off(world: &World, host: HostId) -> bool {
+        !look(world).has_route(host, world.state.model.keeper.host, crate::site::KEEPER)
+    }
+
+    fn describe(world: &World, host: HostId) -> serde_json::Map<String, serde_json::Value> {
+        describe::host(look(world), host)
+    }
+}

@@ -1,0 +1,51 @@
+//! Users' own manifests and DDL.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::{SCHEMA, assert_refused, assert_steps_hold, parse, text};
+
+fn error(text: &str) -> String {
+    parse(text).err().expect("it is refused").to_string()
+}
+
+#[test]
+fn a_dump_is_read_in_any_order_case_and_quoting() {
+    let dump = "
+        -- the view; it comes first
+        create view `my db`.`A view` as select * from `my db`.\"all\" /* ; FROM nowhere */ where s = 'FROM x;';
+        CREATE TABLE `my db`.all (`s` String COMMENT 'it''s') ENGINE = Distributed('{cluster}', 'my db', 'local');
+        Create Table `my db`.local UUID '0' (`s` String CODEC(ZSTD(1))) engine=MergeTree() ORDER BY tuple();";
+    let read = "\n- sql: { node: c1-0-1, query: \"SELECT * FROM `my db`.`A view`\" }";
+    assert_steps_hold(&text("", 2, dump, read));
+    let drop = format!("\n- sql: {{ node: hosts, query: \"DROP TABLE `my db`.local\" }}{read}");
+    assert_refused(&text("", 2, dump, &drop), "Code: 279.");
+}
+
+#[test]
+fn faults_in_the_input_are_named() {
+    let cases = [
+        (text("", 1, "CREATE TABLE t ON CLUSTER c2 (a Int8) ENGINE = Log", " []"), "no cluster `c2`"),
+        (text("", 1, "CREATE TABLE t (a String DEFAULT 'x", " []"), "invalid SQL"),
+        (text("", 1, SCHEMA, " [scale: { cluster: c2, replicas: 2 }]"), "c2"),
+        (text("", 1, SCHEMA, " [scale: { shards: 200, replicas: 200 }]"), "limit of 10000 hosts"),
+        (text("", 1, SCHEMA, " [apply: { spec: { configuraton: {} } }]"), "configuration"),
+        (text("", 1, SCHEMA, " [delete_pod: c1-0-1]"), "c1-0-1"),
+        (text("", 1, SCHEMA, " [rename: c1-0-0]"), "rename"),
+    ];
+    for (text, expected) in cases {
+        assert!(error(&text).contains(expected), "{}", error(&text));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn damaged_ddl_is_refused_or_runs_without_a_fault(at in 0..SCHEMA.len(), cut in 0..30usize, filler in "[ ();,'`.é]{0,3}") {
+        let schema = format!("{}{filler}{}", &SCHEMA[..at], &SCHEMA[(at + cut).min(SCHEMA.len())..]);
+        if let Ok(scenario) = parse(&text("", 1, &schema, " []")) {
+            prop_assert!(scenario.variants[0].run(0, &Default::default()).error.is_none());
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Rules that were read in source.
+
+use churnsim_scenario::Outcome;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::{SCHEMA, assert_refused, assert_steps_hold, run, text};
+
+const REPLICATED: &str =
+    "CREATE TABLE t ON CLUSTER c1 (id UInt64) ENGINE = ReplicatedMergeTree('/t/{shard}', '{replica}') ORDER BY id";
+
+#[test]
+fn a_failed_job_cancels_those_that_depend_on_it_and_no_others() {
+    let steps = r#"
+- sql: { node: c1-0-0, query: SYSTEM STOP DISTRIBUTED SENDS; INSERT INTO d.dist VALUES (1) }
+- stale_config: { node: c1-0-0, lasts: 20s }
+- delete_pod: c1-0-0
+- wait: 1h
+- assert:
+    expr: >-
+      nodes["c1-0-0"].asynchronous_loader.filter(|job| job.status != "OK").map(|job| job.job + " " + job.status) ==
+      ["load table d.dict CANCELED", "startup table d.dict CANCELED", "load table d.dist FAILED",
+       "startup table d.dist CANCELED", "startup ddl worker CANCELED"]
+- sql: { node: c1-0-0, query: SELECT * FROM d.agg }"#;
+    assert_steps_hold(&text("", 1, SCHEMA, steps));
+    assert_refused(
+        &text("", 1, SCHEMA, &format!("{steps}\n- sql: {{ node: c1-0-0, query: DROP TABLE d.agg ON CLUSTER c1 }}")),
+        "Code: 159.",
+    );
+}
+
+#[test]
+fn a_replicated_table_is_read_only_without_keeper() {
+    let steps = "\n- stop: keeper\n- sql: { node: c1-0-0, query: SELECT * FROM t }\n- sql: { node: c1-0-0, query: INSERT INTO t VALUES (1) }";
+    assert_refused(&text("", 2, REPLICATED, steps), "Code: 242.");
+}
+
+#[test]
+fn a_row_is_lost_only_if_no_peer_has_fetched_it() {
+    let is_lost = |fault| {
+        let steps = format!(
+            "\n- {fault}\n- sql: {{ node: c1-0-0, query: INSERT INTO t VALUES (1) }}\n- wait: 5s\n- delete_volume: c1-0-0"
+        );
+        run(&text("", 2, REPLICATED, &steps), 0)
+            .violations
+            .iter()
+            .any(|violation| violation.invariant == "acked_writes_survive")
+    };
+    assert_eq!(["partition: [c1-0-1]", "wait: 1s"].map(is_lost), [true, false]);
+}
+
+#[test]
+fn a_hung_server_is_killed_by_its_liveness_probe_and_keeps_its_address() {
+    let steps = r#"
+- pause: c1-0-1
+- until: { not: { ready: c1-0-1 } }
+  timeout: 10s
+- until: { ready: c1-0-1 }
+  timeout: 2m
+- assert: { expr: 'nodes["c1-0-1"].restarts == 1' }
+- assert: { not: { logged: { node: c1-0-1, text: is created } } }"#;
+    assert_steps_hold(&text("", 2, REPLICATED, steps));
+}
+
+#[test]
+fn a_synchronous_load_that_outlasts_the_liveness_probe_never_ends() {
+    let steps =
+        "\n- slow: { node: c1-0-0, what: load, by: 3m }\n- kill: c1-0-0\n- until: { ready: c1-0-0 }\n  timeout: 1h";
+    assert_refused(&text("async_load_databases: no", 1, REPLICATED, steps), "timed out");
+    assert_steps_hold(&text("", 1, REPLICATED, steps));
+}
+
+#[test]
+fn a_restarted_operator_unlists_the_host_that_it_was_adding() {
+    let steps = r#"
+- scale: { replicas: 2 }
+- until: { phase: { name: finalize } }
+- stop: operator
+- until: { logged: { node: c1-0-0, text: "c1 = [c1-0-0 c1-0-1]" } }
+- start: operator
+- until: { phase: { name: statefulset, node: c1-0-0 } }
+- delete_pod: c1-0-0
+- until: { logged: { node: c1-0-0, text: "Starting ClickHouse, with c1 = [c1-0-0]" } }"#;
+    assert_steps_hold(&text("", 1, REPLICATED, steps));
+}
+
+const SAFE: [&str; 7] = [
+    "scale: { replicas: 3 }",
+    "scale: { replicas: 2 }",
+    "scale: { shards: 2 }",
+    "apply: { spec: { restart: RollingUpdate } }",
+    "apply: { spec: { configuration: { settings: { mark_cache_size: 1 } } } }",
+    "delete_pod: c1-0-1",
+    "restart: operator",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn careful_procedures_pass_and_repeat(steps in prop::collection::vec(prop::sample::select(&SAFE[..]), 1..5), seed in 0..1000u64) {
+        let steps: String = steps.iter().map(|step| format!("\n- {step}\n- until: {{ all: [settled, reconcile: Completed] }}\n  timeout: 30m")).collect();
+        let text = text("", 2, SCHEMA, &steps);
+        let first = run(&text, seed);
+        prop_assert_eq!(first.outcome(), Outcome::Pass, "{:?}", first);
+        prop_assert_eq!(first.digest, run(&text, seed).digest);
+    }
+}
