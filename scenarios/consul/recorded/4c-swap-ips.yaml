@@ -9,7 +9,7 @@ consul:
 network: { latency: 0.02ms..0.2ms }
 begin: stopped
 aftermath: false
-seeds: 25   # some later seeds are slow: a server forwards requests to itself
+seeds: 30
 steps:
   - &boot
     name: boot as recorded

@@ -34,6 +34,9 @@ pub struct Pending {
     since: Option<Tick>,
     retries: u32,
     last_wait: Duration,
+    /// Whether the server has forwarded it to itself. Each of those countless hops has a hold timeout of its own, and
+    /// they run out one after another, so the caller gets no answer until there is a leader.
+    has_looped: bool,
 }
 
 /// What a call is for.
@@ -109,7 +112,7 @@ impl Agent {
     pub(super) fn request(&mut self, cx: &mut Cx, request: Request, caller: Caller) {
         // A client counts the time that a server holds the request. A server counts from its first failure.
         let since = self.server.is_none().then(|| cx.tick());
-        self.attempt(cx, Pending { request, caller, since, retries: 0, last_wait: Duration::ZERO });
+        self.attempt(cx, Pending { request, caller, since, retries: 0, last_wait: Duration::ZERO, has_looped: false });
     }
 
     fn attempt(&mut self, cx: &mut Cx, pending: Pending) {
@@ -120,6 +123,10 @@ impl Agent {
         };
         match route {
             Route::Here => self.serve(cx, pending.request, pending.caller),
+            // After a swap of addresses, a follower's leader can be at its own address. Consul has no guard against that.
+            Route::Leader(ip) if ip == self.me.ip && self.server.is_some() => {
+                self.hold(cx, Pending { has_looped: true, ..pending });
+            }
             Route::Leader(ip) => self.rpc.call(cx, ip, pending.request.clone(), Purpose::Forward(pending, ip)),
             Route::Nowhere(cause) => {
                 if cause == Cause::LeaderNotTracked {
@@ -172,19 +179,23 @@ impl Agent {
 
     fn retry_or_fail(&mut self, cx: &mut Cx, mut pending: Pending, failure: Failure) {
         let (hold, since) = (self.config.rpc_hold_timeout, *pending.since.get_or_insert(cx.tick()));
-        if self.rules.rpc_hold && !self.is_draining() && pending.request.may_retry(&failure) && cx.tick() - since < hold
-        {
-            let longest = (hold / JITTER_FRACTION).max(Duration::millis(1)) * (1 << pending.retries.min(16));
-            let wait = cx.rng().within(DurationRange::new(pending.last_wait, longest));
-            if self.rules.growing_rpc_back_off {
-                (pending.retries, pending.last_wait) = (pending.retries + 1, wait);
-            }
-            self.rpc.holds = self.rpc.holds.wrapping_add(1);
-            self.rpc.held.insert(self.rpc.holds, pending);
-            cx.set_timer(wait, Timer::Retry(self.rpc.holds).into());
+        let has_time = pending.has_looped || cx.tick() - since < hold;
+        if self.rules.rpc_hold && !self.is_draining() && pending.request.may_retry(&failure) && has_time {
+            self.hold(cx, pending);
         } else {
             self.rpc.answer(cx, pending.caller, Err(failure));
         }
+    }
+
+    fn hold(&mut self, cx: &mut Cx, mut pending: Pending) {
+        let jitter = (self.config.rpc_hold_timeout / JITTER_FRACTION).max(Duration::millis(1));
+        let wait = cx.rng().within(DurationRange::new(pending.last_wait, jitter * (1 << pending.retries.min(16))));
+        if self.rules.growing_rpc_back_off && !pending.has_looped {
+            (pending.retries, pending.last_wait) = (pending.retries + 1, wait);
+        }
+        self.rpc.holds = self.rpc.holds.wrapping_add(1);
+        self.rpc.held.insert(self.rpc.holds, pending);
+        cx.set_timer(wait, Timer::Retry(self.rpc.holds).into());
     }
 
     pub(super) fn retry_request(&mut self, cx: &mut Cx, number: u32) {
