@@ -33,6 +33,10 @@ impl Expect {
             return node.choice(&[("pass", ())]).map(|()| Self::Pass).map_err(|error| error.help(help));
         }
         node.fields(["violates", "share", "holds", "stuck"])?;
+        if node.entries()?.is_empty() {
+            let help = "write `pass`, or name an invariant under `violates` or `holds`";
+            return Err(node.error("an empty `expect` checks nothing").help(help));
+        }
         let name = |word: &Node| match word.text()? {
             name if invariants.is_off(name) => Err(word.error(format!("`{name}` is switched off in this variant"))),
             name if invariants.names().any(|known| known == name) => Ok(name.to_owned()),

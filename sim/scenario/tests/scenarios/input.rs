@@ -29,6 +29,7 @@ fn a_slip_gets_its_place_and_a_suggestion() {
         ("steps:\n  - for_each: { node: all, as: it, steps: [] }\n  - kill: it", "4:11", "unknown node"),
         ("seeds: 1\nseeds: 2", "3:1", "is repeated"),
         ("invariants: { upp: off }", "2:15", "`up`"),
+        ("expect: {}", "2:9", "checks nothing"),
         ("invariants: { up: off }\nexpect: { holds: [up] }", "3:19", "switched off"),
         ("variants: { v: { seeeds: 1 } }", "2:18", "`seeds`"),
         ("network: { loss: 5 }", "2:18", "percentage"),
