@@ -23,6 +23,15 @@ variants:
   fix-alone:
     consul: { behaviour: { left_state: true } }
     expect: *prompt
+  killed:   # the pool still lists the old address as alive, so the client loses the vote on its name
+    consul: { version: 2.0.1 }
+    invariants:
+      keeps_its_name: { holds: { not: { logged: { node: c1, text: minority in name conflict resolution } } } }
+    steps:
+      - kill: c1
+      - recreate: { node: c1, keep: [name], down: 1s }
+      - wait: 4m
+    expect: { violates: [keeps_its_name, members_converge], share: 90%..100% }
   wait-two-minutes:
     steps:
       - leave: c1

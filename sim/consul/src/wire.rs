@@ -72,7 +72,7 @@ pub enum Report {
     Catalog(Name, Option<Presence>),
     /// Autopilot changed its mind about a server.
     Health,
-    /// The agent took on a service, or began to refuse requests.
+    /// The agent took on a service, began to refuse requests, or ended its gossip.
     Local,
     /// An operator's command has ended.
     Answer(Ticket, Answer),

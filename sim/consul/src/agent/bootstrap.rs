@@ -39,8 +39,10 @@ impl Agent {
             return;
         }
         // Every server counts, whatever its status.
-        let members = self.serf.roster.servers().map(|member| Rc::clone(&member.peer));
-        let mut servers: Vec<_> = members.filter(|peer| peer.datacenter == self.me.datacenter).collect();
+        let roster = &self.serf.roster;
+        let members = roster.servers().filter(|member| member.peer.datacenter == self.me.datacenter);
+        let servers: Vec<_> =
+            roster.in_map_order(cx.rng(), members).iter().map(|member| Rc::clone(&member.peer)).collect();
         for (peer, tags) in servers.iter().filter_map(|peer| Some((peer, peer.server?))) {
             if tags.expect != 0 && tags.expect != expect {
                 let what = "Member has a conflicting expect value. All nodes should expect the same number.";
@@ -51,7 +53,6 @@ impl Agent {
             }
         }
         if servers.len() >= expect as usize {
-            cx.rng().shuffle(&mut servers);
             let answered = if self.rules.bootstrap_asks_peers { 0 } else { servers.len() };
             server.bootstrap = Bootstrap::Asking { servers, answered, failures: 0 };
             self.ask_for_peers(cx);

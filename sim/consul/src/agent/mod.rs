@@ -342,7 +342,7 @@ impl Process for Agent {
     }
 
     fn listens(&self, port: Port) -> bool {
-        port != RPC_PORT || self.server.is_some()
+        if port == RPC_PORT { self.server.is_some() } else { !self.serf.is_shut_down() }
     }
 
     fn disk(&self, now: Time) -> Disk {

@@ -10,7 +10,7 @@ use super::store::{CONSUL_SERVICE, NodeUpdate, Registration};
 use super::{Command, Health, Server, Timer, Waiter};
 use crate::peer::Peer;
 use crate::raft::{self, Change, RaftId, Seat};
-use crate::serf::{MemberEvent, Roster, Serf, Status};
+use crate::serf::{Member, MemberEvent, Roster, Serf, Status};
 use crate::wire::{Cx, RPC_PORT};
 
 const INTERVAL: Duration = Duration::secs(60);
@@ -121,9 +121,9 @@ impl Server {
                     self.autopilot.start_leading(cx);
                 }
                 // Members come in Go's map order. Orphans come last.
-                let mut pass: Vec<Job> = members(&serf.roster).collect();
-                cx.rng().shuffle(&mut pass);
-                self.reconciler.pass = self.orphans(&serf.roster).chain(pass).collect();
+                let members = serf.roster.in_map_order(cx.rng(), serf.roster.members());
+                let jobs = members.into_iter().rev().filter_map(job_for);
+                self.reconciler.pass = self.orphans(&serf.roster).chain(jobs).collect();
                 self.reconciler.takes_events = true;
             }
             (Some(Wait::Change(change, next)), Ok(())) => {
@@ -155,7 +155,7 @@ impl Server {
             }
         };
         let is_busy = !reconciler.is_established || reconciler.wait.is_some() || !reconciler.events.is_empty();
-        is_busy || members(roster).chain(self.orphans(roster)).any(is_effective)
+        is_busy || roster.members().filter_map(job_for).chain(self.orphans(roster)).any(is_effective)
     }
 
     fn begin_pass(&mut self, cx: &mut Cx) {
@@ -322,14 +322,12 @@ impl Server {
 }
 
 /// A left member is handled again on every pass until it is reaped. A leaving one is not handled.
-fn members(roster: &Roster) -> impl Iterator<Item = Job> {
-    roster.members().filter_map(|member| {
-        let standing = match member.status {
-            Status::Alive => Standing::Alive,
-            Status::Failed => Standing::Failed,
-            Status::Left => Standing::Left,
-            Status::Leaving => return None,
-        };
-        Some(Job::Raft(Rc::clone(&member.peer), standing))
-    })
+fn job_for(member: &Member) -> Option<Job> {
+    let standing = match member.status {
+        Status::Alive => Standing::Alive,
+        Status::Failed => Standing::Failed,
+        Status::Left => Standing::Left,
+        Status::Leaving => return None,
+    };
+    Some(Job::Raft(Rc::clone(&member.peer), standing))
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use churnsim_engine::{Ip, Name};
+use churnsim_engine::{Duration, Ip, Name};
 
 use super::{GOSSIP_TO_THE_DEAD, Incarnation, Memberlist, Sequence, State, Timer, Topic, Turn};
 use crate::config::GossipKey;
@@ -29,10 +29,20 @@ pub struct Packet {
 #[derive(Clone, Copy)]
 pub enum Head {
     None,
-    Ping { sequence: Sequence, target: Name },
-    Relay { sequence: Sequence, target: Name, ip: Ip, wants_nack: bool },
+    Ping {
+        sequence: Sequence,
+        target: Name,
+    },
+    Relay {
+        sequence: Sequence,
+        target: Name,
+        ip: Ip,
+        wants_nack: bool,
+    },
     Ack(Sequence),
     Nack(Sequence),
+    /// Serf's answer to a query, sent straight to the asker.
+    Vote(serf::Vote),
 }
 
 #[derive(Clone)]
@@ -84,6 +94,14 @@ impl Memberlist {
     /// Whether the message queued in that turn has sends left.
     pub fn is_sending(&self, turn: Turn) -> bool {
         self.queue.holds(turn)
+    }
+
+    pub fn gossip_interval(&self) -> Duration {
+        self.config.gossip_interval
+    }
+
+    pub fn send_vote(&self, cx: &mut Cx, to: Ip, vote: serf::Vote) {
+        self.send_packet(cx, to, Head::Vote(vote), Vec::new());
     }
 
     pub(super) fn gossip(&mut self, cx: &mut Cx, roster: &mut Roster) {

@@ -126,6 +126,7 @@ impl Memberlist {
     pub(super) fn on_head(&mut self, cx: &mut Cx, roster: &mut Roster, from: Ip, head: Head) {
         match head {
             Head::None => {}
+            Head::Vote(vote) => roster.on_vote(vote),
             Head::Ping { sequence, target } => {
                 if self.is_ping_for_me(cx, target, from) {
                     self.send_with_gossip(cx, roster, from, Head::Ack(sequence));

@@ -24,6 +24,7 @@ pub enum JoinError {
     Call(CallError),
     Veto(Veto),
     NoAddress,
+    ShutDown,
 }
 
 impl fmt::Display for JoinError {
@@ -32,6 +33,7 @@ impl fmt::Display for JoinError {
             Self::Call(error) => error.fmt(f),
             Self::Veto(veto) => veto.fmt(f),
             Self::NoAddress => f.write_str("Failed to resolve: no such host"),
+            Self::ShutDown => f.write_str("Serf can't Join after Leave or Shutdown"),
         }
     }
 }

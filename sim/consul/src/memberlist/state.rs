@@ -91,7 +91,7 @@ impl Memberlist {
     }
 
     /// Whether a known name may take the address of `claimant`, whatever its incarnation.
-    fn may_move(&self, cx: &mut Cx, roster: &Roster, entry: &Entry, claimant: &Peer) -> bool {
+    fn may_move(&self, cx: &mut Cx, roster: &mut Roster, entry: &Entry, claimant: &Peer) -> bool {
         let (mine, theirs) = (entry.peer.ip.port(GOSSIP_PORT), claimant.ip.port(GOSSIP_PORT));
         let is_reclaimable = self.rules.reclaim_dead_address && cx.now() - entry.changed > DEAD_NODE_RECLAIM;
         if entry.state == State::Left || entry.state == State::Dead && is_reclaimable {

@@ -1,9 +1,10 @@
-//! Serf's own messages: intents to join or leave, and the user event that announces a leader.
+//! Serf's own messages: intents to join or leave, the user event that announces a leader, and queries.
 
 use std::rc::Rc;
 
 use churnsim_engine::{Name, Time, log};
 
+use super::conflict::Query;
 use super::leave::BROADCAST_TIMEOUT;
 use super::{Event, Lamport, MemberEvent, Roster, Status, Timer};
 use crate::memberlist::{Budget, Turn};
@@ -16,6 +17,7 @@ pub enum Broadcast {
     Join(Name, Lamport),
     Leave { name: Name, time: Lamport, prune: bool },
     NewLeader(Name, Lamport),
+    Conflict(Query),
 }
 
 /// An intent about a name that is not a member yet.
@@ -36,11 +38,12 @@ pub struct Summary {
 impl Roster {
     #[inline]
     pub fn has_news(&self) -> bool {
-        !self.intents.is_empty() || !self.user_events.is_empty()
+        !self.intents.is_empty() || !self.user_events.is_empty() || !self.conflicts.queries.is_empty()
     }
 
     pub fn take_broadcasts(&mut self, budget: &mut Budget, overhead: u32, mut send: impl FnMut(Broadcast)) {
         self.intents.take(budget, overhead, self.members.len(), &mut send);
+        self.conflicts.queries.take(budget, overhead, self.members.len(), &mut send);
         self.user_events.take(budget, overhead, self.members.len(), send);
     }
 
@@ -105,6 +108,7 @@ impl Roster {
             Broadcast::Join(name, time) => self.on_join_intent(cx, name, time),
             Broadcast::Leave { name, time, prune } => self.on_leave_intent(cx, name, time, prune),
             Broadcast::NewLeader(leader, time) => self.on_user_event(cx, leader, time),
+            Broadcast::Conflict(query) => self.on_query(query),
         }
     }
 
@@ -114,6 +118,7 @@ impl Roster {
             Broadcast::Join(..) => self.intents.push(broadcast, 20, broadcast),
             Broadcast::Leave { .. } => self.intents.push(broadcast, 27, broadcast),
             Broadcast::NewLeader(..) => self.user_events.push(broadcast, 52, broadcast),
+            Broadcast::Conflict(_) => self.conflicts.queries.push(broadcast, 135, broadcast),
         }
     }
 

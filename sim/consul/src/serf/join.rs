@@ -42,6 +42,9 @@ impl Join {
 impl Serf {
     /// Joins the addresses one after another. [`Event::Joined`] gives the result.
     pub fn join(&mut self, cx: &mut Cx, joiner: Joiner, mut addresses: Vec<Ip>) {
+        if self.is_shut_down {
+            return self.roster.events.push_back(Event::Joined(joiner, Err(JoinError::ShutDown)));
+        }
         addresses.reverse();
         self.roster.agent_joins += 1;
         self.next_asked(cx, joiner, addresses, 0, JoinError::NoAddress);

@@ -39,6 +39,9 @@ impl Roster {
 impl Serf {
     /// Gossips the intent, then our own death, and waits for both to spread. [`Event::Left`] follows.
     pub fn leave(&mut self, cx: &mut Cx) {
+        if self.is_shut_down {
+            return self.roster.events.push_back(Event::Left);
+        }
         self.roster.is_leaving = true;
         self.roster.snapshot.leave();
         let turn = self.roster.intend_leave(cx, self.roster.me.name, false);

@@ -1,15 +1,19 @@
 //! Serf: tells left from failed, remembers both for days, and joins, leaves and reconnects.
 
+mod conflict;
 mod intents;
 mod join;
 mod leave;
+mod map_order;
 mod roster;
 mod snapshot;
 
 use std::rc::Rc;
 
-use churnsim_engine::{Duration, Ip, Name, Stream, StreamError};
+use churnsim_engine::{Duration, Ip, Name, Stream, StreamError, log};
 
+use self::conflict::QueryId;
+pub use self::conflict::Vote;
 pub use self::intents::{Broadcast, Summary};
 use self::join::Join;
 pub use self::join::Joiner;
@@ -20,7 +24,7 @@ use crate::config::{AgentConfig, GossipKey};
 use crate::memberlist::{self, Memberlist, Packet, StreamMessage};
 use crate::peer::Peer;
 use crate::release::Behaviour;
-use crate::wire::Cx;
+use crate::wire::{Cx, Report};
 
 pub const REAP_INTERVAL: Duration = Duration::secs(15);
 const RECONNECT_INTERVAL: Duration = Duration::secs(30);
@@ -48,6 +52,7 @@ pub enum Timer {
     Prune(Name),
     BroadcastOverdue,
     LeaveHasSpread,
+    QueryOver(QueryId),
 }
 
 /// After each call, the owner must call [`Serf::settle`] and then drain `roster.events`.
@@ -57,6 +62,7 @@ pub struct Serf {
     joins: Vec<Join>,
     joins_started: u32,
     waits: Vec<Wait>,
+    is_shut_down: bool,
 }
 
 impl Serf {
@@ -68,10 +74,11 @@ impl Serf {
         key: GossipKey,
         saved: Saved,
     ) -> Self {
-        let mut roster = Roster::new(me, rules, config, saved);
+        let mut roster = Roster::new(cx, me, rules, config, saved);
         let known = roster.snapshot.known_peers();
         let memberlist = Memberlist::start(cx, &mut roster, config.gossip, key);
-        let mut serf = Self { memberlist, roster, joins: Vec::new(), joins_started: 0, waits: Vec::new() };
+        let mut serf =
+            Self { memberlist, roster, joins: Vec::new(), joins_started: 0, waits: Vec::new(), is_shut_down: false };
         cx.set_timer(REAP_INTERVAL, Timer::Reap.into());
         cx.set_timer(RECONNECT_INTERVAL, Timer::Reconnect.into());
         serf.rejoin(cx, known);
@@ -80,7 +87,9 @@ impl Serf {
 
     #[inline]
     pub fn on_packet(&mut self, cx: &mut Cx, from: Ip, packet: Packet) {
-        self.memberlist.on_packet(cx, &mut self.roster, from, packet);
+        if !self.is_shut_down {
+            self.memberlist.on_packet(cx, &mut self.roster, from, packet);
+        }
     }
 
     pub fn on_stream(&mut self, cx: &mut Cx, stream: Stream, message: StreamMessage) {
@@ -93,11 +102,14 @@ impl Serf {
 
     #[inline]
     pub fn on_memberlist_timer(&mut self, cx: &mut Cx, timer: memberlist::Timer) {
-        self.memberlist.on_timer(cx, &mut self.roster, timer);
+        if !self.is_shut_down || matches!(timer, memberlist::Timer::Calls) {
+            self.memberlist.on_timer(cx, &mut self.roster, timer);
+        }
     }
 
     pub fn on_timer(&mut self, cx: &mut Cx, timer: Timer) {
         match timer {
+            Timer::Reap | Timer::Reconnect | Timer::SaveClock if self.is_shut_down => {}
             Timer::Reap => {
                 self.roster.reap(cx);
                 cx.set_timer(REAP_INTERVAL, Timer::Reap.into());
@@ -108,6 +120,7 @@ impl Serf {
             // `settle` finds the wait whose time is up.
             Timer::BroadcastOverdue => {}
             Timer::LeaveHasSpread => self.roster.events.push_back(Event::Left),
+            Timer::QueryOver(query) => self.count_votes(cx, query),
         }
     }
 
@@ -120,15 +133,33 @@ impl Serf {
         if !self.waits.is_empty() {
             self.check_waits(cx);
         }
+        if self.roster.conflicts.has_work() {
+            self.work_on_conflicts(cx);
+        }
         self.roster.snapshot.watch_clock(cx, self.roster.clock);
         self.memberlist.keep_gossiping(cx, &self.roster);
     }
 
     /// Whether nothing is under way that could change a member, apart from retries of joins.
     pub fn is_at_rest(&self) -> bool {
-        self.memberlist.is_at_rest()
-            && self.roster.is_at_rest()
+        (self.is_shut_down || self.memberlist.is_at_rest() && self.roster.is_at_rest())
+            && self.roster.conflicts.is_at_rest()
             && self.waits.is_empty()
             && self.joins.iter().all(Join::is_retry)
+    }
+
+    /// Whether gossip has ended, though the process goes on. The members stay as they were.
+    pub fn is_shut_down(&self) -> bool {
+        self.is_shut_down
+    }
+
+    fn shut_down(&mut self, cx: &mut Cx) {
+        if !std::mem::replace(&mut self.is_shut_down, true) {
+            log!(cx, Warn, "{}Shutdown without a Leave", self.roster.tag());
+            self.roster.snapshot.flush();
+            // Nothing is reaped any more.
+            self.roster.departed.clear();
+            cx.report(Report::Local);
+        }
     }
 }

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::rc::Rc;
 
-use churnsim_engine::{Duration, Name, NameMap, Time, log};
+use churnsim_engine::{Duration, Name, NameMap, Rng, Time, log};
 
+use super::conflict::Conflicts;
 use super::intents::{Broadcast, BufferedIntent};
+use super::map_order::MapOrder;
 use super::snapshot::Snapshot;
 use super::{Joiner, Lamport, Saved};
 use crate::agent::Ticket;
@@ -14,7 +16,7 @@ use crate::config::AgentConfig;
 use crate::memberlist::{JoinError, TransmitQueue};
 use crate::peer::Peer;
 use crate::release::Behaviour;
-use crate::wire::{Cx, GOSSIP_PORT, Report};
+use crate::wire::{Cx, Report};
 
 const TOMBSTONE_TIMEOUT: Duration = Duration::hours(24);
 const INTENT_TIMEOUT: Duration = Duration::mins(5);
@@ -80,6 +82,7 @@ pub struct Roster {
     pub events: VecDeque<Event>,
     pub snapshot: Snapshot,
     pub(super) members: NameMap<Member>,
+    map_order: MapOrder,
     /// The failed and left members, and when memberlist lost each.
     pub(super) departed: Vec<(Name, Time)>,
     reconnect_timeout: Duration,
@@ -95,11 +98,12 @@ pub struct Roster {
     pub(super) agent_joins: u32,
     pub(super) recent_events: VecDeque<(Lamport, Name)>,
     pub(super) user_events: TransmitQueue<Broadcast, Broadcast>,
+    pub(super) conflicts: Conflicts,
 }
 
 impl Roster {
-    pub(super) fn new(me: Rc<Peer>, rules: Behaviour, config: &AgentConfig, saved: Saved) -> Self {
-        let snapshot = Snapshot::open(saved, config.rejoin_after_leave);
+    pub(super) fn new(cx: &Cx, me: Rc<Peer>, rules: Behaviour, config: &AgentConfig, saved: Saved) -> Self {
+        let snapshot = Snapshot::open(cx, saved, config.rejoin_after_leave);
         let (clock, event_clock) = snapshot.clocks();
         Self {
             me,
@@ -107,6 +111,7 @@ impl Roster {
             events: VecDeque::new(),
             snapshot,
             members: NameMap::default(),
+            map_order: MapOrder::default(),
             departed: Vec::new(),
             reconnect_timeout: config.reconnect_timeout,
             is_leaving: false,
@@ -119,6 +124,7 @@ impl Roster {
             agent_joins: 0,
             recent_events: VecDeque::new(),
             user_events: TransmitQueue::default(),
+            conflicts: Conflicts::default(),
         }
     }
 
@@ -128,6 +134,13 @@ impl Roster {
 
     pub fn servers(&self) -> impl Iterator<Item = &Member> {
         self.members().filter(|member| member.peer.is_server())
+    }
+
+    /// Some of the members, in the order in which one call of Serf's `Members` gives them.
+    pub fn in_map_order<'a>(&self, rng: &mut Rng, members: impl Iterator<Item = &'a Member>) -> Vec<&'a Member> {
+        let mut members: Vec<_> = members.collect();
+        self.map_order.arrange(rng, &mut members, |member| member.peer.name);
+        members
     }
 
     #[inline]
@@ -155,6 +168,8 @@ impl Roster {
         };
         if self.members.insert(peer.name, Member { peer: Rc::clone(peer), status, intent_time }).is_some() {
             self.departed.retain(|(name, _)| *name != peer.name);
+        } else {
+            self.map_order.insert(peer.name);
         }
         log!(cx, Info, "{}EventMemberJoin: {peer} {}", self.tag(), peer.ip);
         self.raise(cx, MemberEvent::Join, Rc::clone(peer));
@@ -181,17 +196,6 @@ impl Roster {
         self.raise(cx, event, peer);
     }
 
-    /// Consul turns Serf's resolution of name conflicts off, so only a log line remains.
-    pub fn on_conflict(&self, cx: &mut Cx, known: &Peer, claimant: &Peer) {
-        let (mine, theirs) = (known.ip.port(GOSSIP_PORT), claimant.ip.port(GOSSIP_PORT));
-        if known.name == self.me.name {
-            let advice = "Names must be unique! (Resolution enabled: false)";
-            log!(cx, Error, "{}Node name conflicts with another node at {theirs}. {advice}", self.tag());
-        } else {
-            log!(cx, Warn, "{}Name conflict for '{known}' both {mine} and {theirs} are claiming", self.tag());
-        }
-    }
-
     pub(super) fn reap(&mut self, cx: &mut Cx) {
         let now = cx.now();
         let due: Vec<Name> =
@@ -208,6 +212,7 @@ impl Roster {
     pub(super) fn erase(&mut self, cx: &mut Cx, name: Name) {
         self.departed.retain(|(departed, _)| *departed != name);
         if let Some(member) = self.members.remove(name) {
+            self.map_order.remove(name);
             self.raise(cx, MemberEvent::Reap, member.peer);
         }
     }

@@ -3,7 +3,7 @@
 //! Lines are buffered, and flushed only by a later line that comes over 500 ms after the last flush. So a kill can lose
 //! the last few members that joined, however long ago that was.
 
-use churnsim_engine::{Duration, Ip, Name, NameMap, Time};
+use churnsim_engine::{Duration, Ip, Name, NameMap, Tick, Time};
 
 use super::{Lamport, MemberEvent, Timer};
 use crate::peer::Peer;
@@ -35,15 +35,23 @@ pub struct Snapshot {
     last_flush: Option<Time>,
     /// The member clock as of the last line about it.
     written_clock: Lamport,
+    opened: Tick,
     is_clock_timer_set: bool,
 }
 
 impl Snapshot {
-    pub(super) fn open(saved: Saved, rejoin_after_leave: bool) -> Self {
+    pub(super) fn open(cx: &Cx, saved: Saved, rejoin_after_leave: bool) -> Self {
         let saved =
             if saved.has_left && !rejoin_after_leave { Saved::default() } else { Saved { has_left: false, ..saved } };
         let written_clock = saved.clock.next();
-        Self { saved, buffer: Vec::new(), last_flush: None, written_clock, is_clock_timer_set: false }
+        Self {
+            saved,
+            buffer: Vec::new(),
+            last_flush: None,
+            written_clock,
+            opened: cx.tick(),
+            is_clock_timer_set: false,
+        }
     }
 
     pub fn saved(&self) -> Saved {
@@ -94,8 +102,7 @@ impl Snapshot {
     pub(super) fn watch_clock(&mut self, cx: &mut Cx, clock: Lamport) {
         if clock != self.written_clock && !self.is_clock_timer_set {
             self.is_clock_timer_set = true;
-            let wait = cx.rng().up_to(FLUSH_INTERVAL);
-            cx.set_timer(wait, Timer::SaveClock.into());
+            cx.set_timer(self.opened.until_next(FLUSH_INTERVAL, cx.tick()), Timer::SaveClock.into());
         }
     }
 

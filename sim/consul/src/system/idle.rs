@@ -41,7 +41,8 @@ pub fn claim(view: View) -> Option<Time> {
 fn is_gossip_idle(view: View) -> bool {
     let mut pools = vec![Pool::default(); view.sim.hosts().count()];
     let (mut sharers, mut statuses) = (BTreeMap::new(), BTreeMap::new());
-    for (host, agent) in view.running() {
+    let gossiping = || view.running().filter(|(_, agent)| !agent.serf.is_shut_down());
+    for (host, agent) in gossiping() {
         let Some(pool) = pool_of(view, host, agent) else { return false };
         pools[host.index()] = pool;
         *sharers.entry(pool).or_insert(0) += 1;
@@ -60,13 +61,12 @@ fn is_gossip_idle(view: View) -> bool {
         })
     };
     sharers.iter().all(|(pool, count)| pool.size == *count)
-        && view.running().all(|(host, agent)| {
+        && !view.running().any(|(_, agent)| agent.is_joining() && agent.config.retry_max > 0)
+        && gossiping().all(|(host, agent)| {
             let failed = agent.serf.roster.departed().filter(|(member, _)| member.status == Status::Failed);
             let names = agent.config.retry_join.iter().filter(|_| agent.is_joining());
             let listed = names.flat_map(|name| view.sim.dns().resolve(view.sim.hosts(), name));
-            let will_give_up = agent.is_joining() && agent.config.retry_max > 0;
-            !will_give_up
-                && !failed.map(|(member, _)| member.peer.ip).chain(listed).any(|ip| would_merge(host, agent, ip))
+            !failed.map(|(member, _)| member.peer.ip).chain(listed).any(|ip| would_merge(host, agent, ip))
         })
 }
 
@@ -133,7 +133,12 @@ fn is_leader_idle(view: View, host: HostId, agent: &Agent, server: &Server, late
         let is_sampled = !agent.rules.raft_ids || server.autopilot.sampled() == raft.configuration().seats().len();
         is_sampled && LONGEST_SILENCE + latency * 2 <= config.last_contact_threshold && config.max_trailing_logs >= 2
     });
+    // A sample that spans the election can find the new leader itself behind. The next one mends that.
+    let judges_itself_rightly = !(agent.rules.autopilot && agent.rules.raft_ids)
+        || server.autopilot.healthy_since(raft.id()).is_some()
+        || !server.autopilot.members_with(roster, raft.id()).any(|member| server.autopilot.is_alive(member));
     is_prompt
+        && judges_itself_rightly
         && view.leading(host).is_some()
         && raft.followers().all(is_steady)
         && !server.may_remove_dead_servers(roster)

@@ -153,6 +153,12 @@ impl System for Consul {
 
     fn begin(world: &mut World) {
         world.state.history.begin();
+        // A cluster in service has had events since its first joins, and those flush Serf's snapshots.
+        for host in world.existing_hosts() {
+            if let Some(agent) = world.sim.process_mut(host) {
+                agent.serf.roster.snapshot.flush();
+            }
+        }
     }
 
     fn idle_until(world: &World) -> Option<Time> {

@@ -145,7 +145,16 @@ impl Cluster {
             }
             cluster.node_configs.push((handle, Layer::read(value, Scope::Node, notes)?));
         }
+        if cluster.sets_min_quorum() && !cluster.behaviour(cluster.version).min_quorum {
+            notes.push(format!("Consul {} has no `autopilot.min_quorum`, so it is ignored", cluster.version));
+        }
         Ok(cluster)
+    }
+
+    fn sets_min_quorum(&self) -> bool {
+        let shared = self.server_config.autopilot;
+        let own = self.node_configs.iter().map(|(_, layer)| layer.apply_to_autopilot(shared));
+        own.chain([shared]).any(|autopilot| autopilot.min_quorum > 0)
     }
 
     pub fn summary(&self) -> String {

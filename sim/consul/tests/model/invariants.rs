@@ -103,7 +103,7 @@ fn a_cut_off_node_is_excused_for_as_long_as_the_fault_lasts() {
 fn clusters_isolated_breaks_when_an_address_is_reused_unless_keys_or_datacenters_differ() {
     let scenario = |config: &str| {
         let clusters = format!("{{ a: {{ clients: 1 }}, b: {{ clients: 1, config: {config} }} }}");
-        let steps = "destroy: a.c1, kill: b.c1, change_ip: { node: b.c1, to: a.c1 }, start: b.c1, wait: 2h";
+        let steps = "destroy: a.c1, leave: b.c1, change_ip: { node: b.c1, to: a.c1 }, start: b.c1, wait: 2h";
         format!("consul: {{ version: 1.7.3, clusters: {clusters} }}\naftermath: false\nsteps: [{steps}]")
     };
     for (config, merges) in [("{}", true), ("{ datacenter: dc2 }", false), ("{ encrypt: abc }", false)] {

@@ -3,6 +3,7 @@
 mod config;
 mod invariants;
 mod properties;
+mod rules;
 mod verbs;
 
 use churnsim_consul::Consul;

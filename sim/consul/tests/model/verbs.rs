@@ -36,9 +36,11 @@ fn force_leave_needs_a_known_name_and_prune_erases_it() {
 
 #[test]
 fn a_value_that_was_put_can_be_read_through_any_agent() {
+    // A read in Consul's default mode does not wait for a new leader to apply its log.
+    let fail_over = "kill: leader, until: { request_ok: c2 }, wait: 100ms";
     completes(
         NEW,
-        "put: { node: c1, key: k, value: v }, kill: leader, until: { request_ok: c2 }, get: { node: c2, key: k, value: v }",
+        &format!("put: {{ node: c1, key: k, value: v }}, {fail_over}, get: {{ node: c2, key: k, value: v }}"),
     );
     is_refused(NEW, "get: { node: c1, key: missing }", "No key exists at: missing");
     is_refused(NEW, "put: { node: c1, key: k }, get: { node: c1, key: k, value: other }", "another value");

@@ -56,18 +56,21 @@ impl Server {
         }
     }
 
-    /// The built-in autopilot matches by address, and drops failed non-voters whatever else it does.
+    /// The built-in autopilot matches by address, and removes either all dead voters or none.
     fn all_or_none(&self, config: AutopilotConfig, roster: &Roster) -> Vec<Removal> {
-        let seats = self.raft.configuration().seats();
+        let (rules, seats) = (&roster.rules, self.raft.configuration().seats());
         let (mut certain, mut dead) = (Vec::new(), Vec::new());
         for member in roster.servers().filter(|member| member.status == Status::Failed) {
             let is_non_voter = seats.iter().any(|seat| seat.ip == member.peer.ip && !seat.is_voter);
-            if is_non_voter { &mut certain } else { &mut dead }.push(Removal::Failed(member.peer.name));
+            if is_non_voter && rules.remove_failed_non_voters { &mut certain } else { &mut dead }
+                .push(Removal::Failed(member.peer.name));
         }
         let stale = seats.iter().filter(|seat| !roster.servers().any(|member| member.peer.ip == seat.ip));
         dead.extend(stale.copied().map(Removal::Stale));
         let voters = self.raft.configuration().voters().count();
-        if dead.len() <= voters.saturating_sub(1) / 2 && voters - dead.len() >= config.min_quorum as usize {
+        let limit =
+            if rules.remove_any_minority { voters.saturating_sub(1) / 2 } else { (voters / 2).saturating_sub(1) };
+        if dead.len() <= limit && (!rules.min_quorum || voters - dead.len() >= config.min_quorum as usize) {
             certain.extend(dead);
         }
         certain

@@ -52,10 +52,13 @@ impl Autopilot {
         servers.filter(move |member| counts_left || member.status != Status::Left)
     }
 
-    /// The member that Go's map order makes stand for that ID.
+    /// The member that Go's map order makes stand for that ID: the last one met.
     pub(super) fn member_for<'a>(&self, cx: &mut Cx, roster: &'a Roster, id: RaftId) -> Option<&'a Member> {
-        let candidates = self.members_with(roster, id).zip(1..);
-        candidates.reduce(|kept, next| if cx.rng().below(next.1) == 0 { next } else { kept }).map(|(member, _)| member)
+        let mut members = self.members_with(roster, id);
+        match (members.next(), members.next()) {
+            (only, None) => only,
+            _ => roster.in_map_order(cx.rng(), self.members_with(roster, id)).pop(),
+        }
     }
 }
 

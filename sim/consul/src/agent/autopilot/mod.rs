@@ -128,7 +128,11 @@ impl Server {
         let seats = self.raft.configuration().seats().iter().copied();
         let is_stable =
             |seat: &Seat| autopilot.healthy_since(seat.id).is_some_and(|since| cx.tick() - since >= stable_for);
-        let promotions: Vec<Seat> = seats.filter(|seat| !seat.is_voter).filter(is_stable).collect();
+        let mut promotions: Vec<Seat> = seats.filter(|seat| !seat.is_voter).filter(is_stable).collect();
+        let voters_after = self.raft.configuration().voters().count() + promotions.len();
+        if !autopilot.rules.promote_at_once && voters_after.is_multiple_of(2) {
+            promotions.pop();
+        }
         self.autopilot.is_cleanup_due = true;
         for seat in promotions {
             let (id, address) = (seat.id, seat.ip.port(RPC_PORT));
