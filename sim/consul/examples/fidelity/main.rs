@@ -1,0 +1,59 @@
+//! Prints the tables of `docs/fidelity.md`, and writes its plot to the path given.
+
+#[path = "../../tests/recorded/comparison.rs"]
+mod comparison;
+mod plot;
+
+use churnsim_engine::Rng;
+use comparison::{Comparison, Samples, Timing};
+
+const RESAMPLES: u32 = 10_000;
+
+fn main() -> std::io::Result<()> {
+    let Comparison { outcomes, timings } = Comparison::run();
+    println!("| Outcome | Real | Simulated | Share | Match |\n|---|--:|--:|--:|---|");
+    for row in &outcomes {
+        let share = row.simulated.share() * 100.0;
+        println!(
+            "| `{}` | {} | {} | {share:.0}% | {} |",
+            row.label,
+            row.real,
+            row.simulated,
+            verdict(row.is_matched())
+        );
+    }
+    println!(
+        "\n| Timing | Real n | Real min / median / max | Simulated p5 / median / p95 | p | Match |\n|---|--:|--:|--:|--:|---|"
+    );
+    for row in &timings {
+        let (real, simulated) = (spread(&row.real, 0.0), spread(&row.simulated, 0.05));
+        let chance = chance(row);
+        println!(
+            "| `{}` | {} | {real} | {simulated} | {chance:.2} | {} |",
+            row.label,
+            row.real.0.len(),
+            verdict(row.is_matched())
+        );
+    }
+    std::env::args_os().nth(1).map_or(Ok(()), |path| std::fs::write(path, plot::Plot(&timings).to_string()))
+}
+
+fn verdict(is_matched: bool) -> &'static str {
+    if is_matched { "yes" } else { "**no**" }
+}
+
+/// The median, between the ends that remain when that fraction is cut from each.
+fn spread(samples: &Samples, cut: f64) -> String {
+    format!("{:.2} / {:.2} / {:.2}", samples.quantile(cut), samples.median(), samples.quantile(1.0 - cut))
+}
+
+/// How often as few simulated samples as were recorded have a median as far out as the real one. Two-sided.
+fn chance(Timing { label, real, simulated }: &Timing) -> f64 {
+    let (mut rng, mut below, mut above) = (Rng::new(0, label, [0, 0]), 0, 0);
+    for _ in 0..RESAMPLES {
+        let median = Samples::new(real.0.iter().filter_map(|_| rng.pick(&simulated.0).copied()).collect()).median();
+        below += u32::from(median <= real.median());
+        above += u32::from(median >= real.median());
+    }
+    (f64::from(2 * below.min(above)) / f64::from(RESAMPLES)).min(1.0)
+}
