@@ -4,11 +4,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use churnsim_engine::Duration;
-use churnsim_scenario::{Entry, Error, Options, RunError, Systems, Variant, parse_time};
+use churnsim_scenario::{Entry, Error, Options, Run, RunError, Systems, Variant, parse_time};
 
 use super::setup::Setup;
 use super::{Outcome, Status, ignore_closed_pipe};
-use crate::report::{json, state, story};
+use crate::report::{against, html, json, state, story};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,8 +22,8 @@ pub struct Args {
     variant: String,
     #[command(flatten)]
     setup: Setup,
-    /// Show the logs of only these nodes: handles with commas between them, or `all`
-    #[arg(long, value_name = "NODES", value_delimiter = ',', default_value = "all")]
+    /// Print the logs of these nodes, in place of the story: handles with commas between them, or `all`
+    #[arg(long, value_name = "NODES", value_delimiter = ',')]
     log: Vec<String>,
     /// Leave out what happened before this time, such as 24h
     #[arg(long, value_name = "T", value_parser = time)]
@@ -34,6 +34,15 @@ pub struct Args {
     /// Print each node's state at this time, in place of the story. `--log` chooses the nodes
     #[arg(long, value_name = "T", value_parser = time)]
     state_at: Option<Duration>,
+    /// Print the chain of causes that led to an invariant's violation [default: the one that tells most of the first failure]
+    #[arg(long, value_name = "INVARIANT", num_args = 0..=1, require_equals = true, conflicts_with = "against")]
+    why: Option<Option<String>>,
+    /// Run the same seed in this variant too, and print where the two part
+    #[arg(long, value_name = "VARIANT", conflicts_with_all = ["state_at", "log", "json"])]
+    against: Option<String>,
+    /// Also write the run as a timeline, in one page that works offline
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Print the outcome, the digest and the violations as one JSON object
     #[arg(long)]
     json: bool,
@@ -46,27 +55,26 @@ fn time(text: &str) -> Result<Duration, String> {
 pub fn replay(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let scenario = systems.load(&args.file, &args.setup.settings()?)?;
     let variant = scenario.variant(&args.variant)?;
-    let mut run =
-        variant.run(args.seed, &Options { trace: !args.json, state_at: args.state_at, ..args.setup.options() });
-    let logged = run
-        .trace
-        .iter()
-        .filter_map(|moment| if let Entry::Log { node, .. } = &moment.entry { Some(node) } else { None });
-    let known: indexmap::IndexSet<&str> =
-        variant.handles().iter().chain(logged).map(String::as_str).chain(["all"]).collect();
-    if let Some(unknown) = args.log.iter().find(|node| !known.contains(node.as_str())) {
-        return Err(Error::new(format!("--log names the unknown node `{unknown}`")).suggesting(unknown, known).into());
+    let other = args.against.as_deref().map(|name| scenario.variant(name)).transpose()?;
+    let trace = args.html.is_some() || args.why.is_some() || !(args.json || args.state_at.is_some());
+    let options = Options { trace, film: args.html.is_some(), state_at: args.state_at, ..args.setup.options() };
+    let mut run = variant.run(args.seed, &options);
+    check_nodes(args, variant, &run)?;
+    let explained = explained(args, &run)?;
+    if let Some(path) = &args.html {
+        let written = std::fs::write(path, html::timeline(&scenario, variant, &run));
+        written.map_err(|error| Error::new(format!("cannot write {}: {error}", path.display())))?;
     }
-    let is_wanted = |node: &str| args.log.iter().any(|wanted| wanted == "all" || wanted == node);
-    run.trace.retain(|moment| {
-        let is_in_time = args.from.is_none_or(|from| from <= moment.at) && args.to.is_none_or(|to| moment.at <= to);
-        is_in_time && !matches!(&moment.entry, Entry::Log { node, .. } if !is_wanted(node))
-    });
-    run.state.iter_mut().for_each(|(_, nodes)| nodes.retain(|node| node["handle"].as_str().is_some_and(is_wanted)));
-    let written = match &run.state {
-        _ if args.json => json::run(out, &scenario, variant, &run),
-        Some((at, nodes)) => state::write(out, *at, nodes),
-        None => story::write(out, &scenario, variant, &run),
+    if let Some(state) = &mut run.state {
+        state.nodes.retain(|node| node["handle"].as_str().is_some_and(|handle| args.wants(handle)));
+    }
+    let written = if args.json {
+        json::run(out, &scenario, variant, &run, explained.as_deref())
+    } else {
+        story::heading(out, &scenario, variant, &run).and_then(|()| match other {
+            Some(other) => against::write(out, [(&variant.name, &run), (&other.name, &other.run(args.seed, &options))]),
+            None => tell(out, args, &run, explained.as_deref()),
+        })
     };
     ignore_closed_pipe(written)?;
     // One seed can show that an invariant broke as expected, but not on what share of seeds.
@@ -75,4 +83,58 @@ pub fn replay(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
         _ if variant.expect().allows(&run) => Status::Met,
         _ => Status::Unmet,
     })
+}
+
+impl Args {
+    fn wants(&self, node: &str) -> bool {
+        self.log.is_empty() || self.log.iter().any(|wanted| wanted == "all" || wanted == node)
+    }
+
+    fn covers(&self, at: Duration) -> bool {
+        self.from.is_none_or(|from| from <= at) && self.to.is_none_or(|to| at <= to)
+    }
+}
+
+fn check_nodes(args: &Args, variant: &Variant, run: &Run) -> Result<(), Error> {
+    let logged = run
+        .trace
+        .iter()
+        .filter_map(|moment| if let Entry::Log { node, .. } = &moment.entry { Some(node.as_str()) } else { None });
+    let described = run.state.iter().flat_map(|state| &state.nodes).filter_map(|node| node["handle"].as_str());
+    let known: indexmap::IndexSet<&str> =
+        variant.handles().iter().map(String::as_str).chain(logged).chain(described).chain(["all"]).collect();
+    match args.log.iter().find(|node| !known.contains(node.as_str())) {
+        Some(unknown) => {
+            Err(Error::new(format!("--log names the unknown node `{unknown}`")).suggesting(unknown, known))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The invariant that `--why` is about, if any broke.
+fn explained(args: &Args, run: &Run) -> Result<Option<String>, Error> {
+    let broken = run.violations.iter().map(|violation| violation.invariant.as_str());
+    match &args.why {
+        Some(Some(name)) if run.violation(name).is_none() => {
+            Err(Error::new(format!("`{name}` does not break on this seed")).suggesting(name, broken))
+        }
+        Some(name) => Ok(name.as_deref().or(run.history.principal(story::CHAIN_LINES)).map(str::to_owned)),
+        None => Ok(None),
+    }
+}
+
+fn tell(out: &mut impl Write, args: &Args, run: &Run, explained: Option<&str>) -> std::io::Result<()> {
+    if let Some(invariant) = explained {
+        story::why(out, run, invariant)?;
+    }
+    if let Some(state) = &run.state {
+        return state::write(out, state);
+    }
+    if !args.log.is_empty() {
+        let is_wanted = |entry: &Entry| !matches!(entry, Entry::Log { node, .. } if !args.wants(node));
+        story::log(out, run.trace.iter().filter(|moment| args.covers(moment.at) && is_wanted(&moment.entry)))?;
+    } else if explained.is_none() {
+        story::story(out, run, |at| args.covers(at))?;
+    }
+    story::verdict(out, run)
 }

@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::setup::Setup;
 use super::{Failure, Outcome, Status, files, ignore_closed_pipe};
-use crate::report::{Case, Tables, json, terminal};
+use crate::report::{Case, Insight, Tables, html, json, terminal};
 
 /// A run's memory grows with the square of its hosts, since each lists all others.
 const BYTES_PER_PAIR_OF_HOSTS: u64 = 150;
@@ -51,6 +51,7 @@ pub fn run(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let swept = sweep(&jobs, threads(args, &jobs), &args.setup.options(), |index, run| {
         progress.inc(1);
         cases[index].tally.add(&run);
+        cases[index].insight.add(&run);
         let mut written = tables.add(&cases[index], &run).map_err(Failure::from);
         let is_last_of_file =
             cases.get(index + 1).is_none_or(|next| !std::ptr::eq(next.scenario, cases[index].scenario));
@@ -67,6 +68,9 @@ pub fn run(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
         return Err(failure);
     }
     tables.commit()?;
+    let index = args.out.join("index.html");
+    let written = std::fs::write(&index, html::index(&cases, &replay, Some(&args.setup.options())));
+    written.map_err(|error| Error::new(format!("cannot write {}: {error}", index.display())))?;
     let summary = if args.json {
         json::results(out, &cases)
     } else {
@@ -90,7 +94,7 @@ fn choose<'a>(scenarios: &'a [Scenario], args: &Args) -> Result<Vec<Case<'a>>, E
         variants.sort_by_key(|variant| &variant.name);
         cases.extend(variants.into_iter().map(|variant| {
             let seeds = args.seeds.as_ref().unwrap_or(&variant.seeds).clone();
-            Case { scenario, variant, seeds, tally: Tally::default() }
+            Case { scenario, variant, seeds, tally: Tally::default(), insight: Insight::default() }
         }));
     }
     Ok(cases)

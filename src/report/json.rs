@@ -27,7 +27,24 @@ pub fn results(out: &mut impl Write, cases: &[Case]) -> Result<()> {
     writeln!(out, "{:#}", json!({ "results": results.collect::<Value>() }))
 }
 
-pub fn run(out: &mut impl Write, scenario: &Scenario, variant: &Variant, run: &Run) -> Result<()> {
+pub fn run(
+    out: &mut impl Write,
+    scenario: &Scenario,
+    variant: &Variant,
+    run: &Run,
+    explained: Option<&str>,
+) -> Result<()> {
+    let why = explained.map(|invariant| {
+        let causes = run
+            .history
+            .chain(invariant, super::story::CHAIN_LINES)
+            .0
+            .into_iter()
+            .map(|index| &run.history.happenings[index]);
+        causes
+            .map(|cause| json!({ "at_s": cause.at.as_secs_f64(), "node": cause.node, "text": cause.text }))
+            .collect::<Value>()
+    });
     let violations = run.violations.iter().map(|violation| {
         json!({
             "invariant": violation.invariant,
@@ -52,7 +69,8 @@ pub fn run(out: &mut impl Write, scenario: &Scenario, variant: &Variant, run: &R
         "measures": measures.collect::<Value>(),
         "stuck": run.stuck.as_ref().map(|stuck| json!({ "at_s": stuck.at.as_secs_f64(), "step": stuck.step, "reason": stuck.reason })),
         "error": run.error.as_ref().map(ToString::to_string),
-        "state": run.state.as_ref().map(|(at, nodes)| json!({ "at_s": at.as_secs_f64(), "nodes": nodes })),
+        "why": why,
+        "state": run.state.as_ref().map(|state| json!({ "at_s": state.at.as_secs_f64(), "nodes": state.nodes, "disagreements": state.disagreements })),
     });
     writeln!(out, "{object:#}")
 }

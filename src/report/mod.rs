@@ -1,5 +1,8 @@
 //! Everything that churnsim writes: for terminals, for programs, and into the report directory.
 
+pub mod against;
+pub mod html;
+mod insight;
 pub mod json;
 pub mod reference;
 pub mod state;
@@ -11,6 +14,7 @@ pub mod terminal;
 use std::ops::Range;
 
 use churnsim_scenario::{Scenario, Tally, Variant};
+pub use insight::Insight;
 pub use tables::Tables;
 
 /// One variant in a sweep.
@@ -19,6 +23,7 @@ pub struct Case<'a> {
     pub variant: &'a Variant,
     pub seeds: Range<u64>,
     pub tally: Tally,
+    pub insight: Insight,
 }
 
 impl Case<'_> {

@@ -2,16 +2,21 @@
 
 use std::io::{Result, Write};
 
-use churnsim_engine::Duration;
+use churnsim_scenario::State;
 use serde_json::Value;
 
-use super::style::{BOLD, DIM};
+use super::style::{BOLD, DIM, NOTABLE};
 
-pub fn write(out: &mut impl Write, at: Duration, nodes: &[Value]) -> Result<()> {
+pub fn write(out: &mut impl Write, State { at, nodes, disagreements }: &State) -> Result<()> {
     writeln!(out, "The state at {at}")?;
     for node in nodes {
         writeln!(out, "\n{BOLD}{}{BOLD:#}", cell(&node["handle"]))?;
+        // A map within the state, such as `raft`, is spread out as `raft.term` and so on.
         let fields = node.as_object().into_iter().flatten().filter(|(key, _)| *key != "handle");
+        let fields = fields.flat_map(|(key, value)| match value.as_object() {
+            Some(inner) => inner.iter().map(|(name, value)| (format!("{key}.{name}"), value)).collect(),
+            None => vec![(key.clone(), value)],
+        });
         let (tables, plain): (Vec<_>, Vec<_>) = fields.partition(|(_, value)| rows(value).is_some());
         let width = plain.iter().map(|(key, _)| key.len()).max().unwrap_or(0);
         plain.iter().try_for_each(|(key, value)| writeln!(out, "  {DIM}{key:width$}{DIM:#}  {}", cell(value)))?;
@@ -20,22 +25,17 @@ pub fn write(out: &mut impl Write, at: Duration, nodes: &[Value]) -> Result<()> 
             table(out, &rows(value).unwrap_or_default())?;
         }
     }
-    Ok(())
+    if !disagreements.is_empty() {
+        writeln!(out, "\n{NOTABLE}The nodes disagree{NOTABLE:#}")?;
+    }
+    disagreements.iter().try_for_each(|line| writeln!(out, "  {line}"))
 }
 
-/// A list of maps, or a map of maps, as rows under a heading.
+/// A list of maps, as rows under a heading.
 fn rows(value: &Value) -> Option<Vec<Vec<String>>> {
-    let items: Vec<(Option<&String>, &Value)> = match value {
-        Value::Array(items) => items.iter().map(|item| (None, item)).collect(),
-        Value::Object(items) => items.iter().map(|(key, item)| (Some(key), item)).collect(),
-        _ => return None,
-    };
-    let (first_key, first) = items.first()?;
-    let heading = first_key.map(|_| String::new()).into_iter().chain(first.as_object()?.keys().cloned()).collect();
-    let row = |(key, item): &(Option<&String>, &Value)| {
-        Some(key.cloned().into_iter().chain(item.as_object()?.values().map(cell)).collect())
-    };
-    std::iter::once(Some(heading)).chain(items.iter().map(row)).collect()
+    let heading = value.as_array()?.first()?.as_object()?.keys().cloned().collect();
+    let row = |item: &Value| Some(item.as_object()?.values().map(cell).collect());
+    std::iter::once(Some(heading)).chain(value.as_array()?.iter().map(row)).collect()
 }
 
 fn table(out: &mut impl Write, rows: &[Vec<String>]) -> Result<()> {

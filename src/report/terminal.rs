@@ -122,6 +122,7 @@ fn case(out: &mut impl Write, case: &Case, replay: Replay) -> Result<()> {
         writeln!(out, "{INDENT}{BAD}error{BAD:#} on {}\n{INDENT}  seed {seed}: {error}", share(tally.errors, tally))?;
         seeds_shown.insert(*seed);
     }
+    case.insight.dependences().iter().try_for_each(|sentence| writeln!(out, "        it {sentence}"))?;
     for (label, &(count, least, total, most)) in &tally.measures {
         let mean = Duration::micros((total / count as f64 * 1e6) as u64);
         writeln!(out, "{INDENT}{label} took {mean} on average, from {least} to {most}")?;

@@ -7,6 +7,7 @@
 mod agent;
 mod calls;
 mod config;
+mod facts;
 mod memberlist;
 mod peer;
 mod raft;

@@ -122,6 +122,23 @@ impl<P: Process> Context<'_, P> {
         self.world.log.is_read()
     }
 
+    /// Whether facts are kept. [`fact!`](crate::fact) checks this.
+    #[inline]
+    pub fn is_traced(&self) -> bool {
+        self.world.log.is_kept()
+    }
+
+    /// Keeps a fact. Prefer [`fact!`](crate::fact).
+    #[cold]
+    pub fn write_fact(&mut self, fact: crate::Fact) {
+        self.world.log_of(self.boot.host).write_fact(fact);
+    }
+
+    /// How long this process has run.
+    pub fn uptime(&self) -> Duration {
+        self.now() - self.world.hosts[self.boot.host].started_at
+    }
+
     /// Writes a line to the log. Prefer [`log!`](crate::log).
     #[cold]
     pub fn write_log(&mut self, level: Level, text: String) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::{HostId, Time};
+use crate::{Fact, HostId, Hosts, Recorded, Time};
 
 /// How serious a log line is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,12 +47,13 @@ pub struct PatternId(pub usize);
 #[derive(Debug, Default)]
 pub struct Log {
     lines: Option<Vec<LogLine>>,
+    facts: Vec<Recorded>,
     patterns: Vec<String>,
     matches: BTreeSet<(PatternId, HostId)>,
 }
 
 impl Log {
-    /// Keeps every line from now on.
+    /// Keeps every line and fact from now on.
     pub fn record(&mut self) {
         self.lines.get_or_insert_default();
     }
@@ -60,6 +61,11 @@ impl Log {
     /// Takes the lines kept so far.
     pub fn take_lines(&mut self) -> Vec<LogLine> {
         self.lines.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// Takes the facts kept so far.
+    pub fn take_facts(&mut self) -> Vec<Recorded> {
+        std::mem::take(&mut self.facts)
     }
 
     /// Looks for these texts in every line from now on.
@@ -75,6 +81,11 @@ impl Log {
     /// How many pairs of pattern and host have matched.
     pub fn match_count(&self) -> usize {
         self.matches.len()
+    }
+
+    #[inline]
+    pub(crate) fn is_kept(&self) -> bool {
+        self.lines.is_some()
     }
 
     #[inline]
@@ -101,10 +112,22 @@ impl Log {
 pub struct HostLog<'a> {
     pub(crate) at: Time,
     pub(crate) host: HostId,
+    pub(crate) hosts: &'a Hosts,
     pub(crate) log: &'a mut Log,
 }
 
 impl HostLog<'_> {
+    /// Whether facts are kept.
+    #[inline]
+    pub fn is_traced(&self) -> bool {
+        self.log.is_kept()
+    }
+
+    /// Keeps a fact.
+    pub fn write_fact(&mut self, fact: Fact) {
+        self.log.facts.push((self.at, self.host, fact.locate(self.hosts, Some(self.host))));
+    }
+
     /// Whether anybody reads the log.
     pub fn is_logging(&self) -> bool {
         self.log.is_read()

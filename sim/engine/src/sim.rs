@@ -303,7 +303,7 @@ impl<P: Process> Sim<P> {
 
     /// The host's log, for [`log!`](crate::log) from outside its process.
     pub fn log_of(&mut self, host: HostId) -> HostLog<'_> {
-        HostLog { at: self.world.now(), host, log: &mut self.world.log }
+        self.world.log_of(host)
     }
 
     /// Moves the calendar on without running anything: every timer and packet is put off by as much. This is sound

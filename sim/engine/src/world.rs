@@ -66,6 +66,11 @@ impl<P: Process> World<P> {
     }
 
     #[inline]
+    pub fn log_of(&mut self, host: HostId) -> crate::HostLog<'_> {
+        crate::HostLog { at: self.now(), host, hosts: &self.hosts, log: &mut self.log }
+    }
+
+    #[inline]
     pub fn is_alive(&self, boot: Boot) -> bool {
         let host = &self.hosts[boot.host];
         host.boots == boot.number && host.has_process()

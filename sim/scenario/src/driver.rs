@@ -135,4 +135,14 @@ pub trait Driver<S: System>: Sized {
     fn has_logged(&self, pattern: PatternId, host: HostId) -> bool;
     /// Takes the log lines written since the last call, if they are being kept.
     fn take_log(&mut self) -> Vec<LogLine>;
+
+    /// The facts recorded since the last call.
+    fn take_facts(&mut self) -> Vec<churnsim_engine::Recorded> {
+        Vec::new()
+    }
+
+    /// See [`System::role`].
+    fn role(&self, _host: HostId) -> &'static str {
+        "running"
+    }
 }

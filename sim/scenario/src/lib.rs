@@ -20,7 +20,8 @@ pub use input::{Error, Errors, Fields, Node, Result, Setting, Source, Span, Valu
 pub use plan::{Drawn, Expect, Nodes, Plan, Reader};
 pub use reference::{Definition, Section, Topic};
 pub use run::{
-    Cue, Entry, Findings, Measure, Moment, Options, Outcome, Picks, Run, RunError, Stuck, Subject, Violation, try_all,
+    Cue, Draw, Entry, Film, Findings, Happening, History, Lane, Measure, Moment, Options, Outcome, Picks, Run,
+    RunError, Sort, State, Stuck, Subject, Violation, try_all,
 };
 pub use scenario::{Scenario, Systems, Variant};
 pub use sweep::{Job, sweep};

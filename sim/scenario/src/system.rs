@@ -33,6 +33,9 @@ pub trait System: Sized + Send + Sync + 'static {
     /// A multiple of all its fixed timer periods. Idle time is skipped in such units, which keeps their phases.
     const PERIOD: Duration = Duration::secs(60);
 
+    /// The paths in [`System::describe`] on which nodes should come to agree, such as `raft.leader`.
+    const AGREED: &'static [&'static str] = &[];
+
     /// Reads the system's block. `notes` takes what the user should know of the input, such as ignored keys.
     fn read(block: &Node, notes: &mut Vec<String>) -> Result<Self>;
 
@@ -117,6 +120,12 @@ pub trait System: Sized + Send + Sync + 'static {
     /// Whether a network fault cuts the host off from a quorum altogether.
     fn is_cut_off(_world: &World<Self>, _host: HostId) -> bool {
         false
+    }
+
+    /// A word for what a running process is, for its lane in a timeline. `leader`, `candidate`, `starting`,
+    /// `unready` and `broken` have colours of their own.
+    fn role(_world: &World<Self>, _host: HostId) -> &'static str {
+        "running"
     }
 
     /// What the host's process knows, for `expr` and `--state-at`. Every change to it must come with a report.

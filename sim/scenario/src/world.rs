@@ -363,6 +363,14 @@ impl<S: System> Driver<S> for World<S> {
         self.sim.log().has_matched(pattern, host)
     }
 
+    fn take_facts(&mut self) -> Vec<churnsim_engine::Recorded> {
+        self.sim.log_mut().take_facts()
+    }
+
+    fn role(&self, host: HostId) -> &'static str {
+        S::role(self, host)
+    }
+
     fn take_log(&mut self) -> Vec<LogLine> {
         self.sim.log_mut().take_lines()
     }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use churnsim_engine::{Duration, DurationRange, HostId, Ip};
+use churnsim_engine::{Duration, DurationRange, Fact, HostId, Ip, Key, fact};
 use churnsim_scenario::Change;
 
 use super::Event;
+use crate::facts;
 use crate::input::{HostConfig, HostSpec};
 use crate::site::Site;
 
@@ -68,6 +69,13 @@ impl Site<'_> {
             let common = maps.common.insert(Arc::new(common));
             maps.first_common.get_or_insert_with(|| Arc::clone(common));
             self.mark(Change::Bulk);
+            fact!(self.sim.log_of(self.model.operator.host), {
+                let text = format!(
+                    "publishes remote_servers with {}",
+                    self.look().list(self.model.kube.maps.common.as_deref())
+                );
+                Fact::notable(text).writes([Key::shared(facts::COMMON)]).reads([Key::shared(facts::PASS)])
+            });
             self.sim.hosts().ids().for_each(|host| self.expect_sync(host));
         }
     }
@@ -118,8 +126,20 @@ impl Site<'_> {
             operator_ip: kube.maps.operator_ip,
         });
         if files.is_some() && pod.mounted != files {
-            pod.mounted = files;
+            pod.mounted.clone_from(&files);
             self.reload_soon(host);
+            fact!(self.sim.log_of(host), {
+                let (source, cause) = if is_stale {
+                    (", from the node's stale cache", Key::steps_on(host))
+                } else {
+                    ("", Key::shared(facts::COMMON))
+                };
+                let text = format!(
+                    "mounts a config with {}{source}",
+                    self.look().list(files.as_ref().map(|files| &*files.common))
+                );
+                Fact::detail(text).writes([Key::kept(host, facts::MOUNT)]).reads([cause, Key::kept(host, facts::POD)])
+            });
         }
         if is_stale {
             self.expect_sync(host);
@@ -134,6 +154,8 @@ impl Site<'_> {
                 self.sync(host);
             }
             self.mark(Change::Major);
+            let text = if is_set { "gets the ready label" } else { "loses the ready label" };
+            fact!(self.sim.log_of(host), Fact::notable(text).reads([Key::shared(facts::PASS)]));
         }
     }
 }

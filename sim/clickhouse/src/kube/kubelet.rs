@@ -1,9 +1,10 @@
 //! A pod's container: its start, its probes, its end and the crash loop.
 
-use churnsim_engine::{Duration, DurationRange, HostId, Share, Time, log};
+use churnsim_engine::{Duration, DurationRange, Fact, HostId, Key, Share, Time, fact, log};
 use churnsim_scenario::Change;
 
 use super::{Event, Serial};
+use crate::facts;
 use crate::site::{Program, Site};
 
 const FIRST_BACK_OFF: Duration = Duration::secs(10);
@@ -107,6 +108,10 @@ impl Site<'_> {
         pod.container.ends_at = Some(now + after);
         let serial = pod.container.serial;
         self.remind(host, after, Event::EndContainer(serial, exit));
+        fact!(self.sim.log_of(host), {
+            let causes = [Key::steps_on(host), Key::shared(facts::PASS)];
+            Fact::notable("shuts down").writes([Key::kept(host, facts::SERVICE)]).reads(causes)
+        });
         self.expect_probe(host);
         self.mark(Change::Major);
         after
@@ -131,6 +136,15 @@ impl Site<'_> {
             Exit::Killed => 137,
         };
         log!(self.sim.log_of(host), Info, "kubelet: the container has ended with exit code {code}");
+        if exit != Exit::Clean {
+            let causes = || [Key::steps_on(host), Key::own(facts::CONFIG)];
+            fact!(
+                self.sim.log_of(host),
+                Fact::notable(format!("exits with code {code}"))
+                    .writes([Key::kept(host, facts::SERVICE)])
+                    .reads(causes())
+            );
+        }
         if is_terminating {
             return;
         }

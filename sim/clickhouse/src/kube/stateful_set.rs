@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use churnsim_engine::{Duration, DurationRange, HostId, log};
+use churnsim_engine::{Duration, DurationRange, Fact, HostId, Key, fact, log};
 use churnsim_scenario::Change;
 
 use super::kubelet::Container;
 use super::{Event, Pod, StatefulSet};
+use crate::facts;
 use crate::input::HostSpec;
 use crate::site::Site;
 
@@ -22,13 +23,22 @@ impl Site<'_> {
             return false;
         }
         *set = Some(StatefulSet { spec, wants_pod, is_deleted: false });
+        self.note_set(host, "has its StatefulSet written");
         self.control(host);
         true
     }
 
     pub fn scale_to_zero(&mut self, host: HostId) {
         self.slot(host).set.iter_mut().for_each(|set| set.wants_pod = false);
+        self.note_set(host, "has its StatefulSet scaled to zero");
         self.control(host);
+    }
+
+    fn note_set(&mut self, host: HostId, text: &str) {
+        fact!(
+            self.sim.log_of(host),
+            Fact::detail(text).writes([Key::kept(host, facts::SET)]).reads([Key::shared(facts::PASS)])
+        );
     }
 
     pub fn delete_set(&mut self, host: HostId) {
@@ -65,6 +75,12 @@ impl Site<'_> {
         self.sim.change_ip(host, None).expect("a fresh address is free");
         let ip = self.sim.hosts()[host].identity.ip;
         log!(self.sim.log_of(host), Info, "kubelet: pod {}-0 is created, at {ip}", spec.service);
+        fact!(
+            self.sim.log_of(host),
+            Fact::notable("gets a new pod")
+                .writes([Key::kept(host, facts::POD)])
+                .reads([Key::kept(host, facts::SET), Key::steps_on(host)])
+        );
         let (now, slot) = (self.now(), self.slot(host));
         let serial = slot.next_serial();
         slot.volume.get_or_insert_default();

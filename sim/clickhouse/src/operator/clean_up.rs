@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use churnsim_engine::{Duration, HostId};
+use churnsim_engine::{Duration, Fact, HostId, Key, fact};
 
 use super::Phase;
 use super::pass::{Pass, Place};
+use crate::facts;
 use crate::server::Outcome;
 use crate::site::Site;
 use crate::sql::Command;
@@ -31,8 +32,19 @@ impl Site<'_> {
     }
 
     fn operator_drops_replica(&mut self, via: HostId, name: &Arc<str>) -> Outcome {
-        self.look().operator_connection(via)?;
-        self.execute(via, &Command::DropReplica(Arc::clone(name)))
+        let outcome = self
+            .look()
+            .operator_connection(via)
+            .map(drop)
+            .and_then(|()| self.execute(via, &Command::DropReplica(Arc::clone(name))));
+        if let Err(error) = &outcome {
+            let text = || format!("fails to drop the replica: {error}");
+            fact!(
+                self.sim.log_of(via),
+                Fact::notable(text()).writes([Key::shared(facts::DROP)]).reads([Key::shared(facts::PASS)])
+            );
+        }
+        outcome
     }
 }
 

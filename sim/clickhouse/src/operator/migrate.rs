@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use churnsim_engine::{Duration, HostId};
+use churnsim_engine::{Duration, Fact, HostId, Key, fact};
 
 use super::pass::{Pass, Place};
+use crate::facts;
 use crate::input::ShardPolicy;
 use crate::server::{Code, Outcome};
 use crate::site::{Look, NATIVE, Site};
@@ -113,7 +114,21 @@ impl Pass {
         if is_clustered && cluster.shard_policy != ShardPolicy::None {
             self.run_batch(id, schema.batch(schema.distributed_and_local())).await;
         }
-        self.io.call(move |site| site.installation().with_tables.insert(id)).await;
+        let read = schema.objects.len();
+        self.io
+            .call(move |site| {
+                site.installation().with_tables.insert(id);
+                fact!(site.sim.log_of(id), {
+                    let text = format!(
+                        "is recorded as migrated, with {} objects where the operator read {read}",
+                        site.slot(id).volume.as_ref().map_or(0, |volume| volume.tables().len())
+                    );
+                    Fact::notable(text)
+                        .writes([Key::kept(id, facts::SCHEMA)])
+                        .reads([Key::shared(facts::PASS), Key::own(facts::CONFIG)])
+                });
+            })
+            .await;
     }
 
     /// Databases come first, and the objects in no set order. Each round repeats the failures of the one before.

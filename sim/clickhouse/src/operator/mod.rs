@@ -11,12 +11,13 @@ mod stateful_set;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use churnsim_engine::{Digest, Duration, HostId, Time, log};
+use churnsim_engine::{Digest, Duration, Fact, HostId, Key, Time, fact, log};
 use churnsim_scenario::Change;
 
 use self::io::Worker;
 use self::pass::Pass;
 use self::release::Behaviour;
+use crate::facts;
 use crate::input::{OperatorConfig, Spec};
 use crate::server::{Code, Outcome, Server};
 use crate::site::{Event, HTTP, Look, Site};
@@ -165,6 +166,10 @@ impl Site<'_> {
             log!(self.sim.log_of(host), Info, "No reconcile work: the installation is suspended or has not changed");
             return None;
         }
+        fact!(
+            self.sim.log_of(host),
+            Fact::notable("begins a pass").writes([Key::shared(facts::PASS)]).reads([Key::last_step()])
+        );
         let pass = Pass::plan(self.look(), spec, ancestor, policy);
         Some(Worker::new(|io| async move {
             let pass = pass(io);
@@ -180,6 +185,9 @@ impl Site<'_> {
         let installation = self.installation();
         installation.status = Some((installation.spec.digest, status));
         log!(self.sim.log_of(self.model.operator.host), Info, "Reconcile status: {status:?}");
+        if status != Status::InProgress {
+            fact!(self.sim.log_of(self.model.operator.host), Fact::notable(format!("reports {status:?}")));
+        }
         self.mark(Change::Major);
     }
 }

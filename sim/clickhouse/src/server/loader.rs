@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use churnsim_engine::{Duration, DurationRange, HostId, log};
+use churnsim_engine::{Duration, DurationRange, Fact, HostId, Key, fact, log};
 use churnsim_scenario::Change;
 
 use super::volume::Table;
 use super::{Chore, Code, Exception, Outcome, Server, Timer};
+use crate::facts;
 use crate::kube::Exit;
 use crate::site::Site;
 use crate::sql::{Engine, ObjectName};
@@ -104,6 +105,7 @@ impl Site<'_> {
         }
         server.missing_cluster_errors += failures.len() as u32;
         let mut unspread: Vec<ObjectName> = failures.keys().cloned().collect();
+        let mut spread: Vec<_> = unspread.iter().map(|name| (name.clone(), None)).collect();
         while let Some(failed) = unspread.pop() {
             for object in
                 volume.tables().map(|table| &table.object).filter(|object| object.loads_after.contains(&failed))
@@ -112,6 +114,7 @@ impl Site<'_> {
                     failures
                         .insert(object.name.clone(), JobFailure { is_cancelled: true, ..failures[&failed].clone() });
                     unspread.push(object.name.clone());
+                    spread.push((object.name.clone(), Some(failed.clone())));
                 }
             }
         }
@@ -122,8 +125,19 @@ impl Site<'_> {
             .map(|table| table.object.clone())
             .filter(|object| !failures.contains_key(&object.name))
             .collect();
-        for (name, failure) in &failures {
-            log!(self.sim.log_of(host), Error, "AsyncLoader: {}", failure.of_load_job(name));
+        for (name, after) in spread {
+            log!(self.sim.log_of(host), Error, "AsyncLoader: {}", failures[&name].of_load_job(&name));
+            fact!(
+                self.sim.log_of(host),
+                match after {
+                    Some(failed) => Fact::notable(format!("cancels the load of {name}, which needs {failed}"))
+                        .reads([facts::job(host, &failed)]),
+                    None =>
+                        Fact::notable(format!("fails to load {name} for good: its queued insert needs the cluster"))
+                            .reads([Key::own(facts::CONFIG), Key::steps_on(host)]),
+                }
+                .writes([facts::job(host, &name)])
+            );
         }
         self.mark(Change::Major);
         if let Some(exception) = fatal {

@@ -13,7 +13,7 @@ mod volume;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use churnsim_engine::{Duration, HostId, Time, log};
+use churnsim_engine::{Duration, Fact, HostId, Key, Time, fact, log};
 use churnsim_scenario::Change;
 
 pub use self::dictionaries::{Dictionary, Refresh};
@@ -21,6 +21,7 @@ pub use self::exception::{Code, Exception, Outcome};
 pub use self::keeper::{Keeper, Task};
 pub use self::loader::JobFailure;
 pub use self::volume::{Row, Volume};
+use crate::facts;
 use crate::input::Version;
 use crate::kube::{Cluster, Exit, Files};
 use crate::site::{Event, Site};
@@ -102,6 +103,7 @@ impl Site<'_> {
         };
         self.slot(host).server = Some(server);
         log!(self.sim.log_of(host), Info, "Application: Starting ClickHouse, with {}", self.look().list_clusters(host));
+        self.note_config(host, "starts");
         self.begin_loading(host);
     }
 
@@ -168,8 +170,16 @@ impl Site<'_> {
                 "ConfigReloader: Loaded config, with {}",
                 self.look().list_clusters(host)
             );
+            self.note_config(host, "reloads its config,");
             self.mark(Change::Minor);
         }
+    }
+
+    fn note_config(&mut self, host: HostId, verb: &str) {
+        fact!(self.sim.log_of(host), {
+            let text = format!("{verb} with {}", self.look().list_clusters(host));
+            Fact::notable(text).writes([Key::own(facts::CONFIG)]).reads([Key::kept(host, facts::MOUNT)])
+        });
     }
 
     pub fn refresh_dns_soon(&mut self) {

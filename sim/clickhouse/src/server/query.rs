@@ -4,7 +4,7 @@ use churnsim_engine::{HostId, Port};
 
 use super::volume::Table;
 use super::{Code, Outcome, Server};
-use crate::kube::Shard;
+use crate::kube::{Common, Shard};
 use crate::site::{Look, NATIVE};
 use crate::sql::{Engine, ObjectName};
 
@@ -115,7 +115,11 @@ impl<'a> Look<'a> {
 
     /// `system.clusters` in a few words.
     pub fn list_clusters(self, host: HostId) -> String {
-        let clusters = self.slot(host).server.iter().flat_map(|server| &server.config.common.clusters);
+        self.list(self.slot(host).server.as_ref().map(|server| &*server.config.common))
+    }
+
+    pub fn list(self, common: Option<&Common>) -> String {
+        let clusters = common.iter().flat_map(|common| &common.clusters);
         let declared = clusters.filter(|cluster| !["all-replicated", "all-sharded"].contains(&&*cluster.name));
         let listed: Vec<String> = declared
             .map(|cluster| match cluster.hosts().map(|host| self.handle(host)).collect::<Vec<_>>() {

@@ -4,9 +4,10 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use churnsim_engine::{Digest, HostId};
+use churnsim_engine::{Digest, Fact, HostId, Key, fact};
 
 use super::keeper::Replica;
+use crate::facts;
 use crate::site::Site;
 use crate::sql::{DatabaseEngine, Engine, Object, ObjectName};
 
@@ -126,6 +127,10 @@ impl Site<'_> {
 
     pub fn wipe_volume(&mut self, host: HostId) {
         let Some(volume) = self.slot(host).volume.take() else { return };
+        fact!(self.sim.log_of(host), {
+            let causes = [Key::steps_on(host), Key::kept(host, facts::SET)];
+            Fact::notable("loses its volume").writes([Key::kept(host, facts::SCHEMA)]).reads(causes)
+        });
         let mut rows: BTreeMap<Row, &ObjectName> = volume.rows().map(|(name, row)| (row, name)).collect();
         for other in self.model.kube.slots.iter().filter_map(|slot| slot.volume.as_ref()) {
             if !rows.is_empty() {

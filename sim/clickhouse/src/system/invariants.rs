@@ -1,9 +1,10 @@
 //! What must hold of an installation by default.
 
-use churnsim_engine::{Duration, HostId};
+use churnsim_engine::{Duration, HostId, Key};
 use churnsim_scenario::{Findings, Invariant, Subject, Window};
 
 use super::{ClickHouse, World, look};
+use crate::facts;
 use crate::input::ShardPolicy;
 use crate::operator::Status;
 use crate::server::Volume;
@@ -55,12 +56,17 @@ pub const ALL: &[Invariant<ClickHouse>] = &[
     within(10, "no_orphans", "Keeper holds no replica whose host and volume are gone", no_orphans),
 ];
 
+fn failed_jobs(look: Look, host: HostId) -> Vec<Key> {
+    look.slot(host).server.iter().flat_map(|server| server.failures.keys()).map(|name| facts::job(host, name)).collect()
+}
+
 fn check_jobs(look: Look, host: HostId, findings: &mut Findings) {
     let failures = look.slot(host).server.iter().flat_map(|server| &server.failures);
     if let Some((name, failure)) = failures.min_by_key(|(_, failure)| failure.is_cancelled) {
         findings.fail(host, || {
             format!("{} will not load {name} until it restarts: {}", look.handle(host), failure.of_load_job(name))
         });
+        findings.because(|| failed_jobs(look, host));
     }
 }
 
@@ -120,6 +126,7 @@ fn schema_equal(world: &World, findings: &mut Findings) {
                 ready(look, shard).find_map(|(other, theirs)| Some((other, lacks(volume, theirs)?)))
             {
                 findings.fail(host, || format!("{} lacks {name}, which {} has", look.handle(host), look.handle(other)));
+                findings.because(|| [Key::kept(host, facts::SCHEMA), Key::steps_on(other)]);
             }
         }
     }
@@ -135,6 +142,7 @@ fn shard_available(world: &World, findings: &mut Findings) {
                     shard.iter().map(|&host| look.handle(host)).collect::<Vec<_>>().join(", ")
                 )
             });
+            findings.because(|| shard.iter().flat_map(|&host| [Key::kept(host, facts::SERVICE), Key::steps_on(host)]));
         }
     }
 }
@@ -163,6 +171,15 @@ fn requests_succeed(world: &World, findings: &mut Findings) {
                     findings.fail(host, || {
                         format!("{} is behind the client Service, and answers: {error}", look.handle(host))
                     });
+                    findings.because(|| match failed_jobs(look, host) {
+                        none if none.is_empty() => vec![
+                            Key::kept(host, facts::SCHEMA),
+                            Key::of(host, facts::CONFIG),
+                            Key::network(),
+                            Key::last_step(),
+                        ],
+                        jobs => jobs,
+                    });
                 }
             }
         }
@@ -174,6 +191,7 @@ fn acked_writes_survive(world: &World, findings: &mut Findings) {
         findings.fail(*host, || {
             format!("rows of {table} went with the volume of {}, the only one that held them", world.handle(*host))
         });
+        findings.because(|| [Key::kept(*host, facts::SCHEMA), Key::network()]);
     }
 }
 
@@ -183,6 +201,9 @@ fn no_orphans(world: &World, findings: &mut Findings) {
         if count > 0 && !look.slot(host).exists() && look.slot(host).volume.is_none() {
             findings
                 .fail(host, || format!("Keeper still has {} as a replica of {count} of its tables", look.handle(host)));
+            findings.because(|| {
+                [Key::shared(facts::DROP), Key::kept(host, facts::SERVICE), Key::kept(host, facts::SCHEMA)]
+            });
         }
     }
 }

@@ -111,6 +111,8 @@ impl System for ClickHouse {
     const REFUSED_VERBS: &'static [&'static str] =
         &["rename", "change_ip", "swap_ips", "wipe", "recreate", "destroy", "set_dns", "delay"];
 
+    const AGREED: &'static [&'static str] = &["clusters"];
+
     fn read(block: &Node, notes: &mut Vec<String>) -> Result<Self> {
         block.fields(KEYS)?;
         let version = Version::read(block.need("operator")?)?;
@@ -224,6 +226,17 @@ impl System for ClickHouse {
 
     fn is_cut_off(world: &World, host: HostId) -> bool {
         !look(world).has_route(host, world.state.model.keeper.host, crate::site::KEEPER)
+    }
+
+    fn role(world: &World, host: HostId) -> &'static str {
+        let slot = look(world).slot(host);
+        match &slot.server {
+            None => "running",
+            Some(server) if !server.failures.is_empty() => "broken",
+            Some(server) if !server.is_loaded => "starting",
+            Some(_) if slot.is_ready() => "ready",
+            Some(_) => "unready",
+        }
     }
 
     fn describe(world: &World, host: HostId) -> serde_json::Map<String, serde_json::Value> {

@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use churnsim_engine::log;
+use churnsim_engine::{fact, log};
 
 use super::{Agent, Failure, Reply, Waiter};
+use crate::facts;
 use crate::peer::Peer;
 use crate::raft;
 use crate::serf::{Event, Joiner, MemberEvent};
@@ -78,16 +79,19 @@ impl Agent {
         match &mut self.server {
             Some(server) => {
                 log!(cx, Info, "agent.server: {on_server} LAN server: server={}", peer.as_server());
+                let held = server.raft.lookup.at(peer.ip).cloned();
                 if is_arrival {
                     server.raft.lookup.add(peer)
                 } else {
                     server.raft.lookup.remove(peer, &self.rules)
                 }
+                fact!(cx, facts::lookup(peer, held.as_deref(), server.raft.lookup.at(peer.ip).is_some(), is_arrival));
                 cx.report(Report::Lookup);
             }
             None if peer.datacenter != self.me.datacenter => return,
             None => {
                 log!(cx, Info, "agent.client: {on_client} server: server={}", peer.as_server());
+                fact!(cx, facts::server_list(peer, is_arrival));
                 if is_arrival { self.servers.add(peer) } else { self.servers.remove(peer) }
             }
         }

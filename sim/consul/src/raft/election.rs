@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use churnsim_engine::log;
+use churnsim_engine::{fact, log};
 
 use super::messages::{Ballot, Poll, Purpose};
 use super::{Raft, Reply, Request, Role, Seat, Spell, Term};
 use crate::calls::CallError;
+use crate::facts;
 use crate::wire::{Cx, RPC_PORT};
 
 /// One round of asking for votes.
@@ -26,6 +27,7 @@ impl Raft {
             Info,
             "agent.server.raft: entering candidate state: node=\"Node at {address} [Candidate]\" term={term}"
         );
+        fact!(cx, facts::candidacy(is_transfer));
         let usual = if self.has_pre_vote { Poll::PreVote } else { Poll::Vote };
         self.campaign(cx, if is_transfer { Poll::Transfer } else { usual });
     }

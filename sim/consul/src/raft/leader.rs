@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use churnsim_engine::{Duration, Name, Tick, log};
+use churnsim_engine::{Duration, Name, Tick, fact, log};
 
 use super::log::{Entry, Payload};
 use super::messages::Purpose;
 use super::replication::Follower;
 use super::{Change, Error, Event, Index, Raft, RaftId, Request, Role, Timer};
 use crate::agent::{Command, StoreError, Waiter};
+use crate::facts;
 use crate::wire::{Cx, Presence, RPC_PORT, Report};
 
 const MIN_LEASE_CHECK: Duration = Duration::millis(10);
@@ -39,6 +40,7 @@ impl Raft {
         self.set_leader(cx, Some(self.ip));
         let address = self.ip.port(RPC_PORT);
         log!(cx, Info, "agent.server.raft: entering leader state: leader=\"Node at {address} [Leader]\"");
+        fact!(cx, facts::elected(self.stable.term));
         cx.report(Report::Elected { term: self.stable.term, history: self.stable.history });
         self.events.push_back(Event::LeadershipAcquired);
         self.start_and_stop_followers(cx);
@@ -136,6 +138,16 @@ impl Raft {
                 }
             };
             log!(cx, Info, "agent.server.raft: updating configuration: {change} servers={after}");
+            fact!(
+                cx,
+                match change {
+                    Change::Add(seat) => facts::peers(
+                        Some(seat.ip),
+                        if seat.is_voter { "makes a voter of" } else { "adds a non-voter at" }
+                    ),
+                    Change::Remove(id) => facts::peers(before.seat(id).map(|seat| seat.ip), "removes the Raft peer at"),
+                }
+            );
             match change {
                 Change::Add(seat) if before.seat(seat.id).is_none() => cx.report(Report::Peer(seat.id, Presence::In)),
                 Change::Remove(id) if before.seat(id).is_some() => cx.report(Report::Peer(id, Presence::Out)),
@@ -166,7 +178,10 @@ impl Raft {
     pub(super) fn on_applied(&mut self, cx: &mut Cx, result: Result<Vec<(Name, Option<Presence>)>, StoreError>) {
         let Role::Leader(leadership) = &mut self.role else { return };
         if let Some((_, waiter)) = leadership.waiters.pop_front_if(|(index, _)| *index == self.commit) {
-            let report = |(name, presence)| cx.report(Report::Catalog(name, presence));
+            let report = |(name, presence)| {
+                fact!(cx, facts::catalog(cx.text(name), presence));
+                cx.report(Report::Catalog(name, presence));
+            };
             let result = result.map(|changes| changes.into_iter().for_each(report));
             self.events.push_back(Event::Done(waiter, result.map_err(Error::Store)));
         }

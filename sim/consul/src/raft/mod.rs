@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::rc::Rc;
 
-use churnsim_engine::{Duration, Ip, Stream, StreamError, Tick, log};
+use churnsim_engine::{Duration, Ip, Stream, StreamError, Tick, fact, log};
 
 pub use self::configuration::{Change, Configuration, ConfigurationError, RaftId, Seat};
 use self::election::Campaign;
@@ -25,6 +25,7 @@ pub use self::messages::{Reply, Request};
 use self::replication::FollowerId;
 use crate::agent::{Lookup, Store, StoreError, Waiter};
 use crate::calls::{CallError, Calls};
+use crate::facts;
 use crate::release::Behaviour;
 use crate::wire::{Cx, Message, RPC_PORT, Report};
 
@@ -278,7 +279,9 @@ impl Raft {
 
     #[inline]
     fn set_leader(&mut self, cx: &mut Cx, leader: Option<Ip>) {
-        if std::mem::replace(&mut self.leader, leader) != leader {
+        let before = std::mem::replace(&mut self.leader, leader);
+        if before != leader {
+            fact!(cx, facts::leader(before, leader));
             cx.report(Report::Leader);
         }
     }

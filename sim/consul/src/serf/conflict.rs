@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use churnsim_engine::{Duration, Ip, Name, log};
+use churnsim_engine::{Duration, Ip, Name, fact, log};
 
 use super::{Broadcast, Roster, Serf, Timer};
+use crate::facts;
 use crate::memberlist::TransmitQueue;
 use crate::peer::Peer;
 use crate::wire::{Cx, GOSSIP_PORT};
@@ -123,6 +124,7 @@ impl Serf {
             log!(cx, Info, "{}majority in name conflict resolution [{matching} / {responses}]", tag());
         } else {
             log!(cx, Warn, "{}minority in name conflict resolution, quiting [{matching} / {responses}]", tag());
+            fact!(cx, facts::conflict_lost(self.roster.me.name));
             self.shut_down(cx);
         }
     }

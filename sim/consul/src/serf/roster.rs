@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::rc::Rc;
 
-use churnsim_engine::{Duration, Name, NameMap, Rng, Time, log};
+use churnsim_engine::{Duration, Name, NameMap, Rng, Time, fact, log};
 
 use super::conflict::Conflicts;
 use super::intents::{Broadcast, BufferedIntent};
@@ -13,6 +13,7 @@ use super::snapshot::Snapshot;
 use super::{Joiner, Lamport, Saved};
 use crate::agent::Ticket;
 use crate::config::AgentConfig;
+use crate::facts;
 use crate::memberlist::{JoinError, TransmitQueue};
 use crate::peer::Peer;
 use crate::release::Behaviour;
@@ -219,6 +220,7 @@ impl Roster {
 
     pub(super) fn raise(&mut self, cx: &mut Cx, event: MemberEvent, peer: Rc<Peer>) {
         self.snapshot.on_member_event(cx, event, &peer, self.clock);
+        fact!(cx, facts::member(cx, event, &peer));
         cx.report(Report::Member(event, Rc::clone(&peer)));
         self.events.push_back(Event::Member(event, peer));
     }

@@ -3,12 +3,13 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use churnsim_engine::{HostId, Ip, Name, NameMap, Record, Sim};
+use churnsim_engine::{HostId, Ip, Name, NameMap, Record, Sim, fact};
 
 use super::Consul;
 use super::setup::ClusterId;
 use crate::agent::Agent;
 use crate::config::{AgentConfig, Layer, Role};
+use crate::facts;
 use crate::release::Behaviour;
 
 /// What a host's next process will be.
@@ -98,7 +99,10 @@ impl Fleet {
             }
         }
         self.last_to_use_name.insert(sim.hosts()[host].identity.name, host);
-        sim.start(host, |cx, disk| Agent::start(cx, role, config, rules, disk));
+        sim.start(host, |cx, disk| {
+            fact!(cx, facts::start(host, cx.text(cx.identity().name), cx.ip()));
+            Agent::start(cx, role, config, rules, disk)
+        });
     }
 
     pub fn is_server(&self, host: HostId) -> bool {

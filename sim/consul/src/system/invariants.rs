@@ -1,12 +1,14 @@
 //! What must hold of Consul by default.
 
-use churnsim_engine::{Duration, HostId};
+use churnsim_engine::{Duration, HostId, Key};
 use churnsim_scenario::{Findings, Invariant, Subject, Window};
 
+use super::grounds::{grounds, leaderless, member_key};
 use super::history::{FLAP_WINDOW, Place};
 use super::view::{Obstacle, View};
 use super::{Consul, World};
 use crate::agent::Agent;
+use crate::facts::{self, entry};
 use crate::raft::{Raft, RaftId};
 use crate::serf::Status;
 
@@ -76,6 +78,7 @@ fn leader_in_lookup(world: &World, findings: &mut Findings) {
         {
             let lack = || view.explain(Obstacle::NotInLookup(host, ip));
             findings.fail(host, || format!("{}, though gossip lists it as alive, named {}", lack(), member.peer));
+            findings.because(|| grounds(view, Obstacle::NotInLookup(host, ip)));
         }
     }
 }
@@ -86,6 +89,7 @@ fn lookup_matches_members(world: &World, findings: &mut Findings) {
         if lookup_mismatch(agent, raft, |_, _| ()).is_some() {
             let reason = |peer: &str, what: &str| format!("{} {what} {peer}", view.handle(host));
             findings.fail(host, || lookup_mismatch(agent, raft, reason).unwrap_or_default());
+            findings.because(|| [Key::of(host, facts::LOOKUP)]);
         }
     }
 }
@@ -138,6 +142,7 @@ fn leader_available(world: &World, findings: &mut Findings) {
                 servers => format!("no leader is followed by a quorum: {servers}"),
             }
         });
+        findings.because(|| leaderless(view, cluster));
     }
 }
 
@@ -146,6 +151,7 @@ fn requests_succeed(world: &World, findings: &mut Findings) {
     for (host, _) in view.running() {
         if let Err(obstacle) = view.write_path(host) {
             findings.fail(host, || format!("a write through {} fails: {}", view.handle(host), view.explain(obstacle)));
+            findings.because(|| grounds(view, obstacle));
         }
     }
 }
@@ -167,6 +173,14 @@ fn members_converge(world: &World, findings: &mut Findings) {
                             view.handle(viewer),
                             view.handle(host)
                         ),
+                    });
+                    findings.because(|| {
+                        [
+                            member_key(view, viewer, host),
+                            Key::of(viewer, facts::PROCESS),
+                            Key::of(host, facts::PROCESS),
+                            Key::network(),
+                        ]
                     });
                 }
             }
@@ -205,6 +219,14 @@ fn voters_match(world: &World, findings: &mut Findings) {
                 (None, None) => "is running but has no leader to count it as a voter",
             };
             findings.fail(host, || format!("{} {what}", view.handle(host)));
+            findings.because(|| match leader {
+                Some(leader) => vec![
+                    Key::shared(entry(facts::PEERS, view.sim.hosts()[host].identity.ip)),
+                    member_key(view, leader.host, host),
+                    Key::of(host, facts::PROCESS),
+                ],
+                None => leaderless(view, cluster),
+            });
         }
         let Some(leader) = leader else { continue };
         for seat in leader.configuration.voters() {
@@ -212,6 +234,9 @@ fn voters_match(world: &World, findings: &mut Findings) {
                 let subject = Subject { node: view.sim.hosts().holder(seat.ip), other: None };
                 findings.fail(subject, || {
                     format!("the voter {} at {} is no running server", seat.id, view.name_address(seat.ip))
+                });
+                findings.because(|| {
+                    [Key::of(leader.host, entry("member", seat.ip)), Key::steps_at(seat.ip), Key::shared(facts::PEERS)]
                 });
             }
         }
@@ -225,7 +250,7 @@ fn catalog_matches_agents(world: &World, findings: &mut Findings) {
         for (host, _) in view.running_in(cluster) {
             let handle = view.handle(host);
             match leader.map(|leader| view.missing_from_catalog(leader, host)) {
-                Some(None) => {}
+                Some(None) => continue,
                 Some(Some(None)) => {
                     findings.fail(host, || format!("the catalog has no node for {handle} at its address"))
                 }
@@ -234,6 +259,14 @@ fn catalog_matches_agents(world: &World, findings: &mut Findings) {
                 }
                 None => findings.fail(host, || format!("there is no leader whose catalog could hold {handle}")),
             }
+            findings.because(|| {
+                let node = Key::shared(entry("catalog", view.sim.hosts().text(view.sim.hosts()[host].started_as.name)));
+                view.write_path(host)
+                    .err()
+                    .into_iter()
+                    .flat_map(|obstacle| grounds(view, obstacle))
+                    .chain([node, Key::of(host, facts::PROCESS)])
+            });
         }
     }
 }

@@ -5,6 +5,7 @@ mod commands;
 mod conditions;
 mod describe;
 mod fleet;
+mod grounds;
 mod history;
 mod idle;
 mod invariants;
@@ -56,6 +57,8 @@ impl System for Consul {
     const VERBS: &'static [Word<Self, Verb>] = verbs::WORDS;
     const CONDITIONS: &'static [Word<Self, Condition>] = conditions::WORDS;
     const INVARIANTS: &'static [Invariant<Self>] = invariants::ALL;
+
+    const AGREED: &'static [&'static str] = &["members", "raft.leader", "raft.peers", "lookup"];
 
     fn read(block: &Node, notes: &mut Vec<String>) -> Result<Self> {
         setup::read(block, notes)
@@ -172,6 +175,10 @@ impl System for Consul {
 
     fn is_cut_off(world: &World, host: HostId) -> bool {
         View::of(world).is_cut_off(host)
+    }
+
+    fn role(world: &World, host: HostId) -> &'static str {
+        world.sim.process(host).and_then(Agent::raft).map_or("client", |raft| raft.role_name())
     }
 
     fn describe(world: &World, host: HostId) -> serde_json::Map<String, serde_json::Value> {

@@ -1,16 +1,21 @@
 //! One run of a plan: steps, invariants and the aftermath.
 
 mod aftermath;
+mod causes;
 mod conditions;
 mod cue;
 mod picks;
 mod stage;
+mod states;
 mod steps;
+mod trace;
 mod verdict;
 mod watch;
 
+pub use self::causes::{Happening, History, Sort};
+pub use self::states::{Film, Lane, State};
 pub use cue::{Cue, try_all};
 pub use picks::Picks;
 pub use stage::Options;
-pub use verdict::{Entry, Measure, Moment, Outcome, Run, RunError, Stuck, Violation};
+pub use verdict::{Draw, Entry, Measure, Moment, Outcome, Run, RunError, Stuck, Violation};
 pub use watch::{Findings, Subject};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Index;
 
-use churnsim_engine::{Duration, HostId, Hosts, Rng};
+use churnsim_engine::{Duration, DurationRange, HostId, Hosts, Rng};
 
 use crate::plan::{Selector, Slots};
 use crate::{Done, Drawn, Driver, Failure, Nodes, System};
@@ -53,6 +53,11 @@ impl Picks {
         self.hosts.first().map_or(&[], Vec::as_slice)
     }
 
+    /// Each range of the step, and what was drawn from it.
+    pub(super) fn drawn(&self, slots: &Slots) -> impl Iterator<Item = (DurationRange, Duration)> {
+        slots.durations.iter().copied().zip(self.durations.iter().copied()).filter(|(range, _)| range.low != range.high)
+    }
+
     /// What a reader of the step cannot tell from its text, such as `leader = s2, drew 41s`.
     pub(super) fn explain(&self, slots: &Slots, all: &Hosts) -> Vec<String> {
         let nodes = slots.nodes.iter().zip(&self.hosts).filter_map(|(selectors, hosts)| match selectors.as_slice() {
@@ -61,7 +66,7 @@ impl Picks {
             }
             _ => None,
         });
-        let drawn = slots.durations.iter().zip(&self.durations).filter(|(range, _)| range.low != range.high);
+        let drawn = self.drawn(slots);
         let mut parts: Vec<String> = nodes.chain(drawn.map(|(_, duration)| format!("drew {duration}"))).collect();
         parts.dedup();
         parts

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::pin::pin;
 use std::task::{Context, Waker};
 
-use churnsim_engine::{Digest, Duration, FaultId, HostId, Rng, Time};
+use churnsim_engine::{Digest, Duration, FaultId, HostId, Key, Rng, Time};
 
 use super::watch::Watch;
-use crate::plan::{Begin, describe_host};
-use crate::{Cue, Driver, Entry, Moment, Picks, Plan, Run, RunError, Stuck, System, Violation, Wake, limits};
+use crate::plan::Begin;
+use crate::{Cue, Driver, Entry, Picks, Plan, Run, RunError, Stuck, System, Violation, Wake, limits};
 
 /// How long the boot may take, and how long windows that keep opening may prolong a run.
 const PATIENCE: Duration = Duration::hours(1);
@@ -19,8 +19,10 @@ const PATIENCE: Duration = Duration::hours(1);
 pub struct Options {
     /// Simulate idle time in full, and check each claim of idleness.
     pub no_skip: bool,
-    /// Keep the steps and the nodes' logs in [`Run::trace`].
+    /// Keep the steps and the nodes' logs in [`Run::trace`], and their causes in [`Run::history`].
     pub trace: bool,
+    /// Keep the nodes' roles and states over time in [`Run::film`].
+    pub film: bool,
     /// Keep every node's state at this time, or at the end if that comes first, in [`Run::state`].
     pub state_at: Option<Duration>,
     /// The limit on events, in place of the default.
@@ -32,10 +34,11 @@ pub(super) struct Stage<'a, S: System, D> {
     pub plan: &'a Plan<S>,
     pub driver: RefCell<D>,
     pub run: RefCell<Run>,
-    is_traced: bool,
-    state_at: Cell<Option<Duration>>,
+    pub is_traced: bool,
+    pub is_filmed: bool,
+    pub state_at: Cell<Option<Duration>>,
     /// Time 0, once it has come.
-    origin: Cell<Option<Time>>,
+    pub origin: Cell<Option<Time>>,
     /// The earliest time that a script is waiting for.
     wake: Cell<Time>,
     pub bindings: RefCell<BTreeMap<String, Vec<HostId>>>,
@@ -54,6 +57,7 @@ impl<S: System> Plan<S> {
             driver: RefCell::new(driver),
             run: RefCell::new(Run { seed, ..Run::default() }),
             is_traced: options.trace,
+            is_filmed: options.film,
             state_at: Cell::new(options.state_at),
             origin: Cell::new(None),
             wake: Cell::new(Time::NEVER),
@@ -69,6 +73,7 @@ impl<S: System> Plan<S> {
         }
         stage.trace_log();
         stage.keep_state();
+        stage.shoot(true);
         let (digest, events) = stage.driver.borrow().progress();
         let mut run = Run { digest, events, simulated: stage.elapsed(stage.now()), ..stage.run.take() };
         run.violations.sort_by_key(|violation| violation.at);
@@ -149,7 +154,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
         if self.now() >= end && until > end {
             return Err(RunError::Limit(format!("the run passed the limit of {}", limits::RUN_TIME)));
         }
-        let glance = watch.as_ref().map_or(Time::NEVER, |watch| watch.next_look());
+        let glance = watch.as_ref().map_or(Time::NEVER, |watch| watch.next_look()).min(self.shoot(false));
         // Just after the instant, so that all its events and steps are in.
         let state_due = self
             .origin
@@ -193,13 +198,6 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
                 return Err(error);
             }
         }
-    }
-
-    fn keep_state(&self) {
-        let Some(asked) = self.state_at.take() else { return };
-        let driver = &*self.driver.borrow();
-        let nodes = driver.hosts().ids().filter(|&host| driver.exists(host)).map(|host| describe_host(driver, host));
-        self.run.borrow_mut().state = Some((asked.min(self.elapsed(driver.now())), nodes.collect()));
     }
 
     fn end_timed_faults(&self) -> bool {
@@ -254,39 +252,22 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
     pub fn violate(&self, invariant: &str, node: Option<HostId>, detail: String) {
         if !self.plan.invariants.is_off(invariant) {
             let at = self.elapsed(self.now());
+            let grounds = Self::default_grounds(node);
             let node = node.map(|host| self.driver.borrow().hosts().handle(host).to_owned());
-            self.record(Violation { invariant: invariant.to_owned(), node, at, since: at, healed: None, detail });
+            self.record(
+                Violation { invariant: invariant.to_owned(), node, at, since: at, healed: None, detail },
+                grounds,
+            );
         }
     }
 
     /// Keeps an invariant's first violation. A later one only undoes its healing.
-    pub fn record(&self, violation: Violation) {
-        self.trace_at(violation.at, || Entry::Broke(violation.clone()));
+    pub fn record(&self, violation: Violation, grounds: Vec<Key>) {
+        self.trace_violation(&violation, grounds);
         let violations = &mut self.run.borrow_mut().violations;
         match violations.iter_mut().find(|known| known.invariant == violation.invariant) {
             Some(known) => known.healed = None,
             None => violations.push(violation),
         }
-    }
-
-    pub fn trace(&self, entry: impl FnOnce() -> Entry) {
-        self.trace_at(self.elapsed(self.now()), entry);
-    }
-
-    fn trace_at(&self, at: Duration, entry: impl FnOnce() -> Entry) {
-        if self.is_traced && self.origin.get().is_some() {
-            self.trace_log();
-            let entry = entry();
-            self.run.borrow_mut().trace.push(Moment { at, entry });
-        }
-    }
-
-    fn trace_log(&self) {
-        let lines = self.driver.borrow_mut().take_log();
-        let driver = self.driver.borrow();
-        self.run.borrow_mut().trace.extend(lines.into_iter().map(|line| Moment {
-            at: self.elapsed(line.at),
-            entry: Entry::Log { node: driver.hosts().handle(line.host).to_owned(), level: line.level, text: line.text },
-        }));
     }
 }

@@ -85,14 +85,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
                 .unwrap_or_default()
         };
         let picks = Picks::resolve(&step.slots, &*self.driver.borrow(), bound, &mut rng);
-        self.trace(|| {
-            let picked = picks.iter().flat_map(|picks| picks.explain(&step.slots, self.driver.borrow().hosts()));
-            let title = match picked.collect::<Vec<_>>().join(", ") {
-                picked if picked.is_empty() => step.title.clone(),
-                picked => format!("{}  ({picked})", step.title),
-            };
-            Entry::Step { number: step.number.clone(), title }
-        });
+        self.trace_step(step, picks.as_ref().ok());
         let cue = Cue { stage: self, picks: picks.map_err(Setback::Own)?, rng: RefCell::new(rng) };
         self.bind(step, cue.picks.subjects());
         let script = async {

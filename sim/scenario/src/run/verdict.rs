@@ -83,6 +83,17 @@ pub struct Measure {
     pub took: Duration,
 }
 
+/// A duration that a step drew.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Draw {
+    /// The step's number.
+    pub step: String,
+    /// The range that it was drawn from.
+    pub range: churnsim_engine::DurationRange,
+    /// What was drawn.
+    pub value: Duration,
+}
+
 /// Something that happened in a traced run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entry {
@@ -140,8 +151,14 @@ pub struct Run {
     pub error: Option<RunError>,
     /// What happened, if [`Options::trace`](crate::Options::trace) was set.
     pub trace: Vec<Moment>,
-    /// A time, and each node's state then, if [`Options::state_at`](crate::Options::state_at) was set.
-    pub state: Option<(Duration, Vec<serde_json::Value>)>,
+    /// What caused what, if [`Options::trace`](crate::Options::trace) was set.
+    pub history: crate::History,
+    /// The nodes over time, if [`Options::film`](crate::Options::film) was set.
+    pub film: crate::Film,
+    /// The nodes at one time, if [`Options::state_at`](crate::Options::state_at) was set.
+    pub state: Option<crate::State>,
+    /// The durations drawn from ranges, for the first run of each step.
+    pub draws: Vec<Draw>,
 }
 
 impl Run {

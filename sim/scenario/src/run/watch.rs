@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use churnsim_engine::{Digest, Duration, HostId, Rng, Time};
+use churnsim_engine::{Digest, Duration, HostId, Key, Rng, Time};
 
 use super::stage::Stage;
 use crate::plan::Check;
@@ -42,11 +42,12 @@ pub struct Findings {
     /// The subject whose reason is wanted. Reasons are formatted only once a violation is recorded.
     wanted: Option<Subject>,
     reason: Option<String>,
+    grounds: Vec<Key>,
 }
 
 impl Default for Findings {
     fn default() -> Self {
-        Self { subjects: Vec::new(), recheck: Time::NEVER, wanted: None, reason: None }
+        Self { subjects: Vec::new(), recheck: Time::NEVER, wanted: None, reason: None, grounds: Vec::new() }
     }
 }
 
@@ -57,6 +58,13 @@ impl Findings {
         self.subjects.push(subject);
         if self.wanted == Some(subject) && self.reason.is_none() {
             self.reason = Some(reason());
+        }
+    }
+
+    /// Names the state that the last [`Findings::fail`] rests on. `--why` begins with whatever last wrote it.
+    pub fn because<K: IntoIterator<Item = Key>>(&mut self, keys: impl FnOnce() -> K) {
+        if self.wanted.is_some() && self.subjects.last() == self.wanted.as_ref() {
+            self.grounds.extend(keys());
         }
     }
 
@@ -159,7 +167,13 @@ impl Watch {
                 let node = subject.node.map(|host| stage.driver.borrow().hosts().handle(host).to_owned());
                 let (at, since, detail) =
                     (stage.elapsed(at), stage.elapsed(since), findings.reason.unwrap_or_default());
-                stage.record(Violation { invariant: watched.name.clone(), node, at, since, healed: None, detail });
+                if findings.grounds.is_empty() {
+                    findings.grounds = Stage::<S, D>::default_grounds(subject.node.into_iter().chain(subject.other));
+                }
+                stage.record(
+                    Violation { invariant: watched.name.clone(), node, at, since, healed: None, detail },
+                    findings.grounds,
+                );
             } else if was_broken && !gauge.is_broken {
                 stage.trace(|| Entry::Healed(watched.name.clone()));
                 let violations = &mut stage.run.borrow_mut().violations;

@@ -1,0 +1,109 @@
+//! What each change of an agent's state wrote and read, for `--why`.
+
+use churnsim_engine::{Duration, Fact, HostId, Ip, Key, Name};
+
+use crate::peer::Peer;
+use crate::raft::Term;
+use crate::serf::MemberEvent;
+use crate::wire::{Cx, Presence};
+
+/// Until then, the members that an agent hears of are news only to itself.
+const FIRST_JOIN: Duration = Duration::secs(3);
+pub const LEADER: &str = "leader";
+pub const LOOKUP: &str = "lookup";
+pub const PEERS: &str = "peers";
+pub const PROCESS: &str = "process";
+pub const SERVERS: &str = "servers";
+const CANDIDACY: &str = "candidacy";
+
+/// The name of the part of some state that is about one member or address.
+pub fn entry(state: &str, about: impl std::fmt::Display) -> String {
+    format!("{state} {about}")
+}
+
+pub fn start(host: HostId, name: &str, ip: Ip) -> Fact {
+    Fact::notable(format!("starts as {name} at {ip}")).writes([Key::own(PROCESS)]).reads([Key::steps_on(host)])
+}
+
+pub fn member(cx: &Cx, event: MemberEvent, peer: &Peer) -> Fact {
+    let own = || Key::own(entry("member", &peer.label));
+    let steps = || [Key::steps_on_named(peer.name), Key::steps_at(peer.ip)];
+    let fact = match event {
+        MemberEvent::Join if cx.uptime() < FIRST_JOIN => {
+            Fact::detail(format!("learns of {peer}")).reads([Key::own(PROCESS)])
+        }
+        MemberEvent::Join => Fact::notable(format!("sees {peer} join at {}", peer.ip)).reads(steps()),
+        MemberEvent::Update => Fact::detail(format!("sees {peer} change")).reads(steps()),
+        MemberEvent::Leave => {
+            Fact::notable(format!("sees {peer} leave, and keeps a tombstone for that name")).reads(steps())
+        }
+        MemberEvent::Failed => Fact::notable(format!("declares {peer} failed")).reads(steps()).reads([Key::network()]),
+        MemberEvent::Reap => {
+            Fact::notable(format!("reaps {peer}, last at {} (EventMemberReap)", peer.ip)).reads([own()])
+        }
+    };
+    fact.writes([own(), Key::own(entry("member", peer.ip))])
+}
+
+/// `held` is whose entry the address had before.
+pub fn lookup(peer: &Peer, held: Option<&Peer>, has_entry: bool, is_arrival: bool) -> Fact {
+    let (ip, at_address) = (peer.ip, || Key::own(entry(LOOKUP, peer.ip)));
+    let fact = match held.filter(|held| held.name != peer.name) {
+        _ if is_arrival => Fact::detail(format!("enters {peer} in its lookup map, at {ip}")),
+        Some(held) if !has_entry => {
+            Fact::notable(format!("removes {ip} from its lookup map for {peer}, though the entry is {held}'s"))
+                .reads([at_address()])
+        }
+        _ => Fact::detail(format!("removes {peer} from its lookup map")),
+    };
+    fact.writes([at_address(), Key::own(LOOKUP)]).reads([Key::own(entry("member", &peer.label))])
+}
+
+pub fn server_list(peer: &Peer, is_arrival: bool) -> Fact {
+    let text =
+        if is_arrival { format!("adds {peer} to its servers") } else { format!("drops {peer} from its servers") };
+    Fact::detail(text).writes([Key::own(SERVERS)]).reads([Key::own(entry("member", &peer.label))])
+}
+
+pub fn candidacy(is_transfer: bool) -> Fact {
+    let fact = if is_transfer {
+        Fact::detail("is handed the leadership").reads([Key::last_step()])
+    } else {
+        Fact::detail("stands for election").reads([Key::own(LEADER), Key::own(PROCESS)])
+    };
+    fact.writes([Key::own(CANDIDACY)])
+}
+
+pub fn elected(term: Term) -> Fact {
+    Fact::notable(format!("wins the election for term {term}"))
+        .writes([Key::shared(LEADER), Key::own(LEADER)])
+        .reads([Key::own(CANDIDACY)])
+}
+
+pub fn leader(before: Option<Ip>, after: Option<Ip>) -> Fact {
+    let fact = match after {
+        Some(ip) => Fact::detail(format!("follows the leader at {ip}")).reads([Key::shared(LEADER)]),
+        None => Fact::detail("loses its leader").reads(before.map(Key::steps_at)).reads([Key::network()]),
+    };
+    fact.writes([Key::own(LEADER)])
+}
+
+pub fn peers(ip: Option<Ip>, how: &str) -> Fact {
+    let Some(ip) = ip else { return Fact::detail("removes a Raft peer that it does not have") };
+    Fact::notable(format!("{how} {ip}"))
+        .writes([Key::shared(PEERS), Key::shared(entry(PEERS, ip))])
+        .reads([Key::own(entry("member", ip))])
+}
+
+pub fn catalog(name: &str, presence: Option<Presence>) -> Fact {
+    let verb = if presence == Some(Presence::Out) { "deregisters" } else { "registers" };
+    Fact::detail(format!("{verb} {name} in the catalog"))
+        .writes([Key::shared(entry("catalog", name))])
+        .reads([Key::own(entry("member", name))])
+}
+
+pub fn conflict_lost(name: Name) -> Fact {
+    Fact::notable("loses the vote on its name, and ends its gossip")
+        .reads([Key::own(PROCESS), Key::steps_on_named(name)])
+        .writes([Key::own(PROCESS)])
+}

@@ -1,0 +1,99 @@
+//! The story, `--why`, `--state-at`, `--against` and the pages.
+
+use std::process::Command;
+
+use crate::Desk;
+
+const HOSTILE: &str = "
+name: </script><script>alert(1)</script>
+consul: { version: 2.0.0, servers: 3 }
+steps: [leave: s1, wipe: s1, rename: { node: s1, to: <script>alert(1)</script> }, start: s1]
+seeds: 2";
+
+#[test]
+fn failures_explain_themselves() {
+    let files = [
+        "examples/rename-plain",
+        "scenarios/consul/recreate-servers",
+        "scenarios/clickhouse/scale-up",
+        "scenarios/clickhouse/incidents/k04-active-replica",
+        "scenarios/clickhouse/incidents/k10-slow-load",
+    ];
+    for file in files {
+        let [story, why] =
+            ["", "--why"].map(|flag| Desk::new().churnsim(&format!("replay @/{file}.yaml --seed 0 {flag}")).stdout);
+        insta::assert_snapshot!(file.rsplit('/').next().unwrap(), format!("{story}\n{why}"));
+    }
+}
+
+#[test]
+fn looking_at_a_run_does_not_change_it() {
+    let desk = Desk::new();
+    for file in ["examples/rename-plain", "scenarios/clickhouse/grow", "scenarios/consul/rolling-reboot"] {
+        let digest =
+            |flags| desk.churnsim(&format!("replay @/{file}.yaml --seed 3 --json {flags}")).json()["digest"].clone();
+        assert_eq!(digest("--why --html t.html --state-at 20s"), digest(""), "{file}");
+    }
+}
+
+#[test]
+fn the_state_points_out_where_nodes_disagree() {
+    let state = |at| {
+        Desk::new().churnsim(&format!("replay @/examples/rename-plain.yaml --seed 0 --state-at {at} --json")).json()
+    };
+    assert_eq!(
+        state("1h")["state"]["disagreements"],
+        serde_json::json!(["members: `s1 10.0.0.1 left` is on s2, s3, c1, c2, but not on s1, c3"])
+    );
+    assert_eq!(state("24h2m")["state"]["disagreements"][0], "lookup: `consul-a 10.0.0.1` is on s1, but not on s2, s3");
+}
+
+#[test]
+fn a_comparison_begins_where_the_variants_part() {
+    let output = Desk::new().churnsim("replay @/scenarios/clickhouse/scale-up.yaml --seed 0 --against fixed").stdout;
+    let first_after = |heading| output.lines().skip_while(|line| *line != heading).nth(1).unwrap();
+    assert!(first_after("Then, in base:").ends_with("operator reports Completed"), "{output}");
+    assert!(first_after("Then, in fixed:").ends_with("c1-0-1 shuts down"), "{output}");
+}
+
+#[test]
+fn a_sweep_says_what_failure_depends_on() {
+    let output = Desk::new().churnsim("run @/scenarios/clickhouse/scale-up.yaml").stdout;
+    assert_eq!(output.matches("it fails only when step 2 draws at least 2").count(), 1, "{output}");
+}
+
+#[test]
+fn names_stay_out_of_a_pages_markup() {
+    let desk = Desk::new();
+    desk.write("a.yaml", HOSTILE).churnsim("run a.yaml --out out");
+    let page = desk.read("out/index.html");
+    assert!(page.contains("alert(1)") && !page.contains("<script>alert") && page.matches("</script>").count() == 2);
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_pages_work_in_a_browser() {
+    let desk = Desk::new();
+    desk.write("a.yaml", HOSTILE).churnsim("run a.yaml --out out");
+    desk.churnsim("replay a.yaml --seed 0 --html t.html");
+    for (page, expected) in
+        [("out/index.html", "Timeline of seed 0"), ("out/index.html#0", "All scenarios"), ("t.html", "State at 24h")]
+    {
+        let output = Command::new("chromium")
+            .args([
+                "--headless",
+                "--no-sandbox",
+                "--enable-logging=stderr",
+                "--host-resolver-rules=MAP * ~NOTFOUND",
+                "--dump-dom",
+            ])
+            .arg(format!("--user-data-dir={}", desk.0.path().join("profile").display()))
+            .arg(format!("file://{}/{page}", desk.0.path().display()))
+            .output()
+            .expect("chromium is installed");
+        let (dom, console) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let shown = dom.split("</main>").next().unwrap();
+        assert!(shown.contains(expected) && shown.contains("&lt;script&gt;alert(1)"), "{page}: {shown}");
+        assert!(!console.contains(":CONSOLE"), "{page}: {console}");
+    }
+}
