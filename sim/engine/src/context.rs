@@ -64,7 +64,7 @@ impl<P: Process> Context<'_, P> {
     }
 
     /// Sends a datagram to whoever holds the address when it arrives.
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, to: SocketAddr, message: P::Message) {
         let (world, sender) = (&mut *self.world, self.boot.host);
         let host = &world.hosts[sender];

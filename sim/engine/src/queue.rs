@@ -55,7 +55,7 @@ impl<E> Queue<E> {
     }
 
     /// Adds an event, which must not be in the past.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, at: Tick, event: E) {
         assert!(at >= self.now, "an event was scheduled in the past");
         let slot = self.allocate(at, event);
@@ -67,7 +67,7 @@ impl<E> Queue<E> {
     }
 
     /// Takes the next event unless it comes after `limit`, in which case the clock moves to `limit`.
-    #[inline]
+    #[inline(always)]
     pub fn pop_until(&mut self, limit: Tick) -> Option<E> {
         let far_at = self.far.peek().map_or(Tick::NEVER, |far| far.0.0);
         if let Some(bucket) = self.first_bucket() {
@@ -89,7 +89,7 @@ impl<E> Queue<E> {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     fn allocate(&mut self, at: Tick, event: E) -> u32 {
         if self.free == NONE {
             self.grow();
@@ -109,7 +109,7 @@ impl<E> Queue<E> {
         self.slots.push(Slot { at: Tick::ZERO, next: NONE, event: None });
     }
 
-    #[inline]
+    #[inline(always)]
     fn release(&mut self, index: u32) -> Option<E> {
         let slot = &mut self.slots[index as usize];
         slot.next = self.free;

@@ -4,10 +4,10 @@ use std::fmt;
 
 use crate::network::Hop;
 use crate::stream::Arrival;
-use crate::world::{Event, World};
+use crate::world::{Boot, Event, World};
 use crate::{
     Context, Digest, Dns, Duration, HostId, HostLog, Hosts, Ip, Log, Network, Power, Process, Protocol, Rng,
-    SocketAddr, Tick, Time,
+    SocketAddr, Stream, StreamError, Tick, Time,
 };
 
 const MAX_EVENTS_AT_ONE_INSTANT: u64 = 1_000_000;
@@ -341,53 +341,72 @@ impl<P: Process> Sim<P> {
         Ok(())
     }
 
-    #[inline]
+    /// The two common kinds are taken apart here and the rest out of line, so that no whole event is copied.
+    #[inline(always)]
     fn dispatch(&mut self, event: Event<P>) {
         match event {
-            Event::Timer(boot, _) | Event::Closed(boot, ..) if !self.world.is_alive(boot) => {}
-            Event::Timer(boot, _) | Event::Closed(boot, ..) if self.world.hosts[boot.host].power == Power::Paused => {
-                self.slots[boot.host.index()].buffered.push(event);
-            }
-            Event::Timer(boot, timer) => drop(self.handle(boot.host, |process, cx| process.on_timer(cx, timer))),
-            Event::Closed(boot, stream, error) => {
-                self.handle(boot.host, |process, cx| process.on_closed(cx, stream, error));
-            }
-            Event::Datagram { sender, from, to, message } => {
-                let world = &mut self.world;
-                let Some(host) = world.hosts.holder(to.ip).filter(|&host| world.hosts[host].is_bound()) else { return };
-                if world.network.drops(Hop { from: sender, to: host, protocol: Protocol::Udp, port: Some(to.port) }) {
-                    return;
-                }
-                let slot = &mut self.slots[host.index()];
-                if world.hosts[host].power != Power::Paused {
-                    self.handle(host, |process, cx| process.on_datagram(cx, from, message));
-                } else if slot.buffered_datagrams < MAX_BUFFERED_DATAGRAMS {
-                    slot.buffered_datagrams += 1;
-                    // It has crossed the network already, so no later fault may touch it.
-                    slot.buffered.push(Event::Datagram { sender: host, from, to, message });
-                }
-            }
+            Event::Timer(boot, timer) => self.fire(boot, timer),
+            Event::Datagram { sender, from, to, message } => self.receive(sender, from, to, message),
+            Event::Segment(stream) => self.deliver(stream),
+            Event::Closed(boot, stream, error) => self.close(boot, stream, error),
             Event::Reminder(host, report) => {
                 self.note_event(host);
                 self.world.reports.push((host, report));
                 self.world.interrupted = true;
             }
-            Event::Segment(stream) => {
-                let slots = &self.slots;
-                let listens =
-                    |host: HostId, port| slots[host.index()].running.as_ref().is_some_and(|r| r.process.listens(port));
-                match self.world.deliver(stream, listens) {
-                    Arrival::Nothing => {}
-                    Arrival::Buffered(host) => self.slots[host.index()].buffered.push(event),
-                    Arrival::Message(host, stream, message) => {
-                        self.handle(host, |process, cx| process.on_stream(cx, stream, message));
-                    }
-                }
+        }
+    }
+
+    #[inline(always)]
+    fn fire(&mut self, boot: Boot, timer: P::Timer) {
+        match self.world.hosts[boot.host].power {
+            _ if !self.world.is_alive(boot) => {}
+            Power::Paused => self.slots[boot.host.index()].buffered.push(Event::Timer(boot, timer)),
+            _ => drop(self.handle(boot.host, |process, cx| process.on_timer(cx, timer))),
+        }
+    }
+
+    fn close(&mut self, boot: Boot, stream: Stream, error: StreamError) {
+        match self.world.hosts[boot.host].power {
+            _ if !self.world.is_alive(boot) => {}
+            Power::Paused => self.slots[boot.host.index()].buffered.push(Event::Closed(boot, stream, error)),
+            _ => drop(self.handle(boot.host, |process, cx| process.on_closed(cx, stream, error))),
+        }
+    }
+
+    #[inline(always)]
+    fn receive(&mut self, sender: HostId, from: Ip, to: SocketAddr, message: P::Message) {
+        let world = &mut self.world;
+        let Some(host) = world.hosts.holder(to.ip).filter(|&host| world.hosts[host].is_bound()) else { return };
+        if world.network.has_faults()
+            && world.network.drops(Hop { from: sender, to: host, protocol: Protocol::Udp, port: Some(to.port) })
+        {
+            return;
+        }
+        let slot = &mut self.slots[host.index()];
+        if world.hosts[host].power != Power::Paused {
+            self.handle(host, |process, cx| process.on_datagram(cx, from, message));
+        } else if slot.buffered_datagrams < MAX_BUFFERED_DATAGRAMS {
+            slot.buffered_datagrams += 1;
+            // It has crossed the network already, so no later fault may touch it.
+            slot.buffered.push(Event::Datagram { sender: host, from, to, message });
+        }
+    }
+
+    fn deliver(&mut self, stream: Stream) {
+        let slots = &self.slots;
+        let listens =
+            |host: HostId, port| slots[host.index()].running.as_ref().is_some_and(|r| r.process.listens(port));
+        match self.world.deliver(stream, listens) {
+            Arrival::Nothing => {}
+            Arrival::Buffered(host) => self.slots[host.index()].buffered.push(Event::Segment(stream)),
+            Arrival::Message(host, stream, message) => {
+                self.handle(host, |process, cx| process.on_stream(cx, stream, message));
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn handle<T>(&mut self, host: HostId, handler: impl FnOnce(&mut P, &mut Context<P>) -> T) -> Option<T> {
         self.note_event(host);
         let Running { process, rng } = self.slots[host.index()].running.as_mut()?;

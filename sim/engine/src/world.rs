@@ -10,6 +10,8 @@ pub(crate) struct Boot {
     pub number: u32,
 }
 
+/// A whole word for the tag keeps the fields aligned, so that moving one does not stall on a partial store.
+#[repr(u64)]
 pub(crate) enum Event<P: Process> {
     Timer(Boot, P::Timer),
     Datagram {
@@ -60,7 +62,7 @@ impl<P: Process> World<P> {
         Time(self.queue.now().0) + self.skipped
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn schedule(&mut self, after: Duration, event: Event<P>) {
         self.queue.push(self.queue.now() + after, event);
     }

@@ -182,7 +182,7 @@ impl Agent {
 
     /// Hands the lower layers' events up until none is left. Every input ends with this.
     #[inline]
-    fn settle(&mut self, cx: &mut Cx) {
+    pub fn settle(&mut self, cx: &mut Cx) {
         loop {
             self.serf.settle(cx);
             if let Some(event) = self.serf.roster.events.pop_front() {

@@ -13,8 +13,7 @@ use churnsim_engine::{Duration, Ip, Name, NameMap, Stream, StreamError, Tick, Ti
 
 pub use self::gossip::{Budget, Packet, Rumour};
 use self::probe::{Probe, Relay};
-use self::push_pull::Exchange;
-pub use self::push_pull::{JoinError, JoinId};
+pub use self::push_pull::{Exchange, JoinError, JoinId};
 pub use self::queue::{TransmitQueue, Turn};
 use self::state::Suspicion;
 use crate::calls::{CallError, Calls, Pooling};

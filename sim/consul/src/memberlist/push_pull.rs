@@ -73,7 +73,7 @@ impl Memberlist {
         cx.close(stream);
     }
 
-    pub(super) fn merge(&mut self, cx: &mut Cx, roster: &mut Roster, remote: &Exchange) -> Result<(), JoinError> {
+    pub fn merge(&mut self, cx: &mut Cx, roster: &mut Roster, remote: &Exchange) -> Result<(), JoinError> {
         if remote.is_join {
             let present =
                 remote.entries.iter().filter(|entry| entry.state != State::Left || !self.rules.veto_skips_left);
@@ -104,12 +104,16 @@ impl Memberlist {
         }
     }
 
+    pub fn mute(&mut self, is_muted: bool) {
+        self.queue.mute(is_muted);
+    }
+
     fn schedule_push_pull(&self, cx: &mut Cx) {
         let doublings = self.order.len().next_power_of_two().ilog2().saturating_sub(5);
         cx.set_timer(INTERVAL * u64::from(doublings + 1), Timer::PushPull.into());
     }
 
-    fn exchange(&self, roster: &Roster, is_join: bool) -> Box<Exchange> {
+    pub fn exchange(&self, roster: &Roster, is_join: bool) -> Box<Exchange> {
         let entries = self.order.iter().map(|&name| self.table[name].clone()).collect();
         Box::new(Exchange { key: self.key, is_join, entries, serf: roster.summary() })
     }

@@ -20,11 +20,13 @@ pub struct TransmitQueue<K, T> {
     len: usize,
     last_turn: Turn,
     moving: Vec<(usize, Item<K, T>)>,
+    /// Messages are dropped as they are queued. Only the boot of a large cluster sets this.
+    is_muted: bool,
 }
 
 impl<K, T> Default for TransmitQueue<K, T> {
     fn default() -> Self {
-        Self { tiers: Vec::new(), len: 0, last_turn: Turn::default(), moving: Vec::new() }
+        Self { tiers: Vec::new(), len: 0, last_turn: Turn::default(), moving: Vec::new(), is_muted: false }
     }
 }
 
@@ -32,6 +34,11 @@ impl<K: PartialEq, T: Clone> TransmitQueue<K, T> {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.len == 0
+    }
+
+    /// Drops what is queued, and from then on what is pushed, or goes back to normal.
+    pub fn mute(&mut self, is_muted: bool) {
+        *self = Self { is_muted, last_turn: self.last_turn, ..Self::default() };
     }
 
     pub fn messages(&self) -> impl Iterator<Item = &T> {
@@ -45,6 +52,9 @@ impl<K: PartialEq, T: Clone> TransmitQueue<K, T> {
 
     /// Queues a message of that many bytes, in place of any with the same key.
     pub fn push(&mut self, key: K, bytes: u32, message: T) -> Turn {
+        if self.is_muted {
+            return Turn::default();
+        }
         for tier in &mut self.tiers {
             if let Some(index) = tier.iter().position(|item| item.key == key) {
                 tier.remove(index);

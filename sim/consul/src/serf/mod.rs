@@ -92,6 +92,12 @@ impl Serf {
         }
     }
 
+    /// Stops or resumes the gossip about members.
+    pub fn mute(&mut self, is_muted: bool) {
+        self.memberlist.mute(is_muted);
+        self.roster.intents.mute(is_muted);
+    }
+
     pub fn on_stream(&mut self, cx: &mut Cx, stream: Stream, message: StreamMessage) {
         self.memberlist.on_stream(cx, &mut self.roster, stream, message);
     }

@@ -3,15 +3,28 @@
 use churnsim_engine::{Duration, HostId};
 use churnsim_scenario::{Done, Failure, HostAction};
 
+use super::World;
 use super::commands::{Cue, act, join, make_leader, provision, put};
 use super::setup::ClusterId;
 use super::verbs::KeyValue;
 use super::view::View;
 use crate::config::Role;
+use crate::memberlist::Exchange;
 
 const ELECTION_PATIENCE: Duration = Duration::mins(2);
 const WRITE_PATIENCE: Duration = Duration::secs(20);
 const JOIN_PATIENCE: Duration = Duration::mins(2);
+
+/// The gossip of a boot grows with the square of the agents, and leaves nothing behind but their tables.
+const GOSSIPED_CLIENTS: usize = 100;
+const JOIN_TIME: Duration = Duration::secs(5);
+
+/// How the agents of a boot hear of each other, once each has joined.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spread {
+    Gossip,
+    Exchange,
+}
 
 /// Starts the servers, then the clients, and makes one write in each cluster.
 pub async fn boot(cue: &Cue<'_>) -> Done {
@@ -25,19 +38,53 @@ async fn boot_cluster(cue: &Cue<'_>, cluster: ClusterId) -> Done {
     let (servers, clients): (Vec<HostId>, Vec<HostId>) =
         hosts.partition(|&host| cue.world().state.fleet.is_server(host));
     let Some(&first) = servers.first() else { return Err(Failure::Refused("a cluster has no server".into())) };
-    start_in_turn(cue, &servers, first).await?;
+    start_in_turn(cue, &servers, first, Spread::Gossip).await?;
     let elected = cue.within(Duration::mins(10), cue.until(|world| View::of(world).leader(cluster).is_some())).await;
     elected.map_err(|_| Failure::Refused("the servers elect no leader".into()))?;
-    start_in_turn(cue, &clients, first).await?;
+    if clients.len() <= GOSSIPED_CLIENTS {
+        start_in_turn(cue, &clients, first, Spread::Gossip).await?;
+    } else {
+        cue.sleep(JOIN_TIME).await;
+        servers.iter().try_for_each(|&host| cue.world().invoke(host, |agent, _| agent.serf.mute(true)))?;
+        start_in_turn(cue, &clients, first, Spread::Exchange).await?;
+        cue.sleep(JOIN_TIME).await;
+        exchange_tables(&mut cue.world(), first, &[servers, clients].concat());
+    }
     write_patiently(cue, first).await
 }
 
+/// Does a push/pull from each agent that has joined `hub`, and then one back, and lets all gossip again.
+fn exchange_tables(world: &mut World, hub: HostId, hosts: &[HostId]) {
+    let table = |world: &World, host| {
+        world.sim.running(host).map(|agent| agent.serf.memberlist.exchange(&agent.serf.roster, false))
+    };
+    let merge = |world: &mut World, host, table: &Exchange| {
+        _ = world.invoke(host, |agent, cx| {
+            _ = agent.serf.memberlist.merge(cx, &mut agent.serf.roster, table);
+            agent.settle(cx);
+        });
+    };
+    let view = View::of(world);
+    let has_joined = |host: &HostId| view.sim.running(hub).and_then(|agent| view.status_of(agent, *host)).is_some();
+    let joined: Vec<HostId> = hosts.iter().copied().filter(has_joined).filter(|&host| host != hub).collect();
+    for &host in &joined {
+        table(world, host).into_iter().for_each(|table| merge(world, hub, &table));
+    }
+    if let Some(table) = table(world, hub) {
+        joined.iter().for_each(|&host| merge(world, host, &table));
+    }
+    hosts.iter().for_each(|&host| _ = world.invoke(host, |agent, _| agent.serf.mute(false)));
+}
+
 /// The pauses give each process its own phase, since its tickers count from its start.
-async fn start_in_turn(cue: &Cue<'_>, hosts: &[HostId], contact: HostId) -> Done {
+async fn start_in_turn(cue: &Cue<'_>, hosts: &[HostId], contact: HostId, spread: Spread) -> Done {
     for &host in hosts {
         let pause = cue.rng().up_to(Duration::secs(2) / hosts.len().min(200) as u64);
         cue.sleep(pause).await;
         cue.world().act(host, &HostAction::Start)?;
+        if spread == Spread::Exchange {
+            cue.world().invoke(host, |agent, _| agent.serf.mute(true))?;
+        }
         join_by_hand_if_needed(cue, host, contact).await?;
     }
     Ok(())

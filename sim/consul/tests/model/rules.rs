@@ -72,3 +72,25 @@ fn requests_that_a_server_forwards_to_itself_cost_few_events() {
     let most = (0..50).map(|seed| run_seed(text, seed, false).events).max();
     assert!(most < Some(200_000), "{most:?}");
 }
+
+/// With `begin: settled`, over 100 clients exchange their tables in place of the gossip of a boot.
+#[test]
+fn a_large_settled_start_behaves_like_a_real_boot() {
+    let procedure = "assert: { all: [members_converge, catalog_matches_agents, voters_match] }, kill: c7,
+        { until: { member: { node: c7, status: failed } }, measure: failed },
+        { leave: c9 }, { until: { member: { node: c9, status: left } }, timeout: 1s },
+        start: c9, { until: { member: { node: c9, status: alive } }, measure: alive }";
+    let mean_times = |begin: &str, boot: &str| {
+        let text = format!(
+            "consul: {{ version: 2.0.1, servers: 3, clients: 101 }}\nbegin: {begin}\naftermath: false\nsteps: [{boot}{procedure}]"
+        );
+        let runs: Vec<_> = (0..12).map(|seed| crate::run_seed(&text, seed, false)).collect();
+        assert!(runs.iter().all(|run| run.outcome() == churnsim_scenario::Outcome::Pass), "{runs:?}");
+        [0, 1].map(|index| runs.iter().map(|run| run.measures[index].took.as_secs_f64()).sum::<f64>() / 12.0)
+    };
+    let (exchanged, gossiped) = (mean_times("settled", ""), mean_times("stopped", "start: all, until: settled, "));
+    assert!(
+        (exchanged[0] - gossiped[0]).abs() < 1.5 && (exchanged[1] - gossiped[1]).abs() < 0.3,
+        "{exchanged:?} {gossiped:?}"
+    );
+}
