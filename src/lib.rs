@@ -11,12 +11,15 @@
 
 mod cli;
 mod report;
+mod testing;
 
 pub use churnsim_clickhouse as clickhouse;
 pub use churnsim_consul as consul;
 pub use churnsim_engine as engine;
 pub use churnsim_scenario as scenario;
 pub use cli::main;
+pub use serde_json;
+pub use testing::assert_met;
 
 /// The built-in systems.
 pub fn systems() -> scenario::Systems {

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use churnsim_scenario::Systems;
+use churnsim_scenario::{Errors, Systems};
 
-use super::{Outcome, Status, files, ignore_closed_pipe};
+use super::{Outcome, Status, files, foresee, ignore_closed_pipe};
 use crate::report::terminal;
 
 #[derive(clap::Args)]
@@ -17,6 +17,9 @@ pub struct Args {
 
 pub fn check(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let scenarios = files::load(systems, &args.paths, &[])?;
+    let mut errors = Errors::default();
+    scenarios.iter().for_each(|scenario| foresee::stuck_steps(scenario, &mut errors));
+    errors.or(())?;
     ignore_closed_pipe(scenarios.iter().try_for_each(|scenario| terminal::checked(out, scenario)))?;
     Ok(Status::Met)
 }

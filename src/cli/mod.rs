@@ -2,7 +2,11 @@
 
 mod check;
 mod files;
+mod fingerprint;
+mod foresee;
 mod list;
+mod merge;
+mod new;
 mod replay;
 mod run;
 mod setup;
@@ -11,7 +15,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use churnsim_scenario::{Error, Errors, Systems};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::report::{github, schema};
 
 /// Runs operational procedures on simulated distributed systems, over many seeds, and checks invariants.
 #[derive(Parser)]
@@ -33,6 +39,14 @@ enum Command {
     Check(check::Args),
     /// Describe the verbs, conditions, invariants, switches and versions
     List(list::Args),
+    /// Join the reports of shards into those of one sweep
+    Merge(merge::Args),
+    /// Write a commented scenario to start from
+    New(new::Args),
+    /// Print the JSON Schema of scenario files, for editors
+    Schema,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// The exit status. Where several apply, it is the highest.
@@ -83,6 +97,10 @@ pub fn main(systems: &Systems) -> ExitCode {
             Command::Replay(args) => replay::replay(systems, &args, &mut out),
             Command::List(args) => list::list(systems, &args, &mut out),
             Command::Check(args) => check::check(systems, &args, &mut out),
+            Command::Merge(args) => merge::merge(&args, &mut out),
+            Command::New(args) => new::new(systems, &args, &mut out),
+            Command::Schema => print(format!("{:#}\n", schema::schema(systems)).as_bytes(), &mut out),
+            Command::Completions { shell } => print(&completions(shell), &mut out),
         };
         let flushed = out.flush();
         // A reader that has seen enough, such as `head`, does not change the verdict.
@@ -92,6 +110,7 @@ pub fn main(systems: &Systems) -> ExitCode {
         Ok(Ok(status)) => status,
         Ok(Err(Failure::Input(errors))) => {
             errors.iter().for_each(|error| anstream::eprintln!("{}", error.render(true)));
+            github::input_errors(&errors);
             Status::BadInput
         }
         Ok(Err(Failure::Output(error))) => {
@@ -101,6 +120,23 @@ pub fn main(systems: &Systems) -> ExitCode {
         Err(_) => Status::Fault,
     };
     ExitCode::from(status as u8)
+}
+
+/// The name under which this binary was started, which for a system of the user's own is not `churnsim`.
+fn program() -> String {
+    let path = std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let name = path.file_name().unwrap_or("churnsim".as_ref()).to_string_lossy();
+    name.trim_end_matches(".exe").to_owned()
+}
+
+fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), program(), &mut script);
+    script
+}
+
+fn print(text: &[u8], out: &mut impl Write) -> Outcome {
+    ignore_closed_pipe(out.write_all(text)).map(|()| Status::Met)
 }
 
 fn ignore_closed_pipe(result: io::Result<()>) -> Outcome<()> {

@@ -3,14 +3,15 @@
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::ops::{ControlFlow, Range};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use churnsim_scenario::{Error, Job, RunError, Scenario, Systems, Tally, Variant, parse_seeds, sweep};
+use churnsim_scenario::{Error, Job, Scenario, Systems, Variant, parse_seeds, sweep};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::setup::Setup;
-use super::{Failure, Outcome, Status, files, ignore_closed_pipe};
-use crate::report::{Case, Insight, Tables, html, json, terminal};
+use super::{Outcome, Status, files, fingerprint, ignore_closed_pipe};
+use crate::report::html::Rerun;
+use crate::report::{Case, Report, Shard, Sweep, github, terminal};
 
 /// A run's memory grows with the square of its hosts, since each lists all others.
 const BYTES_PER_PAIR_OF_HOSTS: u64 = 150;
@@ -31,80 +32,111 @@ pub struct Args {
     /// How many seeds run at once [default: one for each core, or as many as fit in memory]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Run only this part of the seeds, such as 2/8. `merge` joins the parts' reports
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Stop at the first run that goes against an expectation
+    #[arg(long)]
+    fail_fast: bool,
     /// Where the reports go
     #[arg(long, value_name = "DIR", default_value = "reports/latest")]
     out: PathBuf,
-    /// Print counts of seeds as JSON
+    /// Print summary.json, which has the counts of seeds
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let scenarios = files::load(systems, &args.paths, &args.setup.settings()?)?;
-    let mut cases = choose(&scenarios, args)?;
-    let jobs: Vec<Job> = cases.iter().map(|case| Job { variant: case.variant, seeds: case.seeds.clone() }).collect();
-    let mut tables = Tables::create(&args.out)?;
+    let variants = choose(&scenarios, args)?;
+    let cases = cases(&variants, args);
+    let shard = args.shard.unwrap_or(Shard::ONLY);
+    let planned = cases.iter().map(Case::planned).fold(0, u64::saturating_add);
+    if planned < shard.count().into() {
+        return Err(Error::new(format!("{} shards are more than the sweep's {planned} runs", shard.count())).into());
+    }
+    let jobs = variants.iter().zip(shard.seeds(&cases)).map(|(&(_, variant), seeds)| Job { variant, seeds });
+    let jobs: Vec<Job> = jobs.collect();
+    let mut report = Report::create(&args.out, Sweep { cases, shard, replay: args.setup.replay() })?;
     let progress = progress_bar(jobs.iter().map(|job| job.seeds.end - job.seeds.start).fold(0, u64::saturating_add));
-    let replay = |case: &Case, seed| args.setup.replay_command(&case.scenario.path, &case.variant.name, seed);
 
+    // Prints the scenarios that have not been printed, and whose cases all come before `end`.
     let mut printed = 0;
+    let mut print_before = |sweep: &Sweep, end: usize| {
+        let same_file = |first: &Case, second: &Case| first.scenario.path == second.scenario.path;
+        for cases in sweep.cases[printed..].chunk_by(same_file) {
+            if args.json || printed + cases.len() > end {
+                break;
+            }
+            printed += cases.len();
+            ignore_closed_pipe(progress.suspend(|| terminal::scenario(out, sweep, cases).and_then(|()| out.flush())))?;
+        }
+        Outcome::Ok(())
+    };
     let swept = sweep(&jobs, threads(args, &jobs), &args.setup.options(), |index, run| {
         progress.inc(1);
-        cases[index].tally.add(&run);
-        cases[index].insight.add(&run);
-        let mut written = tables.add(&cases[index], &run).map_err(Failure::from);
-        let is_last_of_file =
-            cases.get(index + 1).is_none_or(|next| !std::ptr::eq(next.scenario, cases[index].scenario));
-        if written.is_ok() && !args.json && is_last_of_file && run.seed + 1 == cases[index].seeds.end {
-            let of_file = &cases[std::mem::replace(&mut printed, index + 1)..=index];
-            written = ignore_closed_pipe(
-                progress.suspend(|| terminal::scenario(out, of_file, &replay).and_then(|()| out.flush())),
-            );
+        let mut written = report.add(index, &run).map_err(Into::into);
+        if written.is_ok() && run.seed + 1 == jobs[index].seeds.end {
+            written = print_before(&report.sweep, index + 1);
         }
-        written.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+        let stops = written.is_err() || args.fail_fast && !report.sweep.cases[index].is_met();
+        if stops { ControlFlow::Break(written) } else { ControlFlow::Continue(()) }
     });
     progress.finish_and_clear();
-    if let ControlFlow::Break(failure) = swept {
-        return Err(failure);
-    }
-    tables.commit()?;
-    let index = args.out.join("index.html");
-    let written = std::fs::write(&index, html::index(&cases, &replay, Some(&args.setup.options())));
-    written.map_err(|error| Error::new(format!("cannot write {}: {error}", index.display())))?;
-    let summary = if args.json {
-        json::results(out, &cases)
-    } else {
-        terminal::totals(out, &cases, progress.elapsed(), &args.out)
-    };
-    ignore_closed_pipe(summary)?;
-    Ok(cases.iter().map(status).max().unwrap_or(Status::Met))
+    swept.break_value().transpose()?;
+    print_before(&report.sweep, jobs.len())?;
+    let rerun = Rerun { variants, options: args.setup.options() };
+    conclude(report, Some(&rerun), args.json, Some(progress.elapsed()), &args.out, out)
+}
+
+/// Writes the report files and the last words of a sweep, and gives its status.
+pub fn conclude(
+    report: Report,
+    rerun: Option<&Rerun>,
+    as_json: bool,
+    took: Option<std::time::Duration>,
+    directory: &Path,
+    out: &mut impl Write,
+) -> Outcome {
+    let (sweep, summary) = report.commit(rerun)?;
+    let printed = if as_json { summary.write(out) } else { terminal::totals(out, &sweep, took, directory) };
+    ignore_closed_pipe(printed.and_then(|()| out.flush()))?;
+    github::results(&sweep)?;
+    Ok(sweep.cases.iter().map(status).max().unwrap_or(Status::Met))
 }
 
 /// The variants to run, in the order of the reports: by path, and then by name.
-fn choose<'a>(scenarios: &'a [Scenario], args: &Args) -> Result<Vec<Case<'a>>, Error> {
+fn choose<'a>(scenarios: &'a [Scenario], args: &Args) -> Result<Vec<(&'a Scenario, &'a Variant)>, Error> {
     let names = || scenarios.iter().flat_map(|scenario| &scenario.variants).map(|variant| variant.name.as_str());
     if let Some(unknown) = args.variants.iter().find(|wanted| !names().any(|name| name == *wanted)) {
         let known: indexmap::IndexSet<&str> = names().collect();
         return Err(Error::new(format!("no scenario has a variant `{unknown}`")).suggesting(unknown, known));
     }
-    let mut cases = Vec::new();
+    let mut chosen = Vec::new();
     for scenario in scenarios {
         let is_wanted = |variant: &&Variant| args.variants.is_empty() || args.variants.contains(&variant.name);
         let mut variants: Vec<&Variant> = scenario.variants.iter().filter(is_wanted).collect();
         variants.sort_by_key(|variant| &variant.name);
-        cases.extend(variants.into_iter().map(|variant| {
-            let seeds = args.seeds.as_ref().unwrap_or(&variant.seeds).clone();
-            Case { scenario, variant, seeds, tally: Tally::default(), insight: Insight::default() }
-        }));
+        chosen.extend(variants.into_iter().map(|variant| (scenario, variant)));
     }
-    Ok(cases)
+    Ok(chosen)
+}
+
+fn cases(variants: &[(&Scenario, &Variant)], args: &Args) -> Vec<Case> {
+    let of_files = variants.chunk_by(|(first, _), (second, _)| first.path == second.path).flat_map(|of_file| {
+        let fingerprint = fingerprint::of(Path::new(&of_file[0].0.path));
+        of_file.iter().map(move |(scenario, variant)| {
+            Case::new(scenario, fingerprint.clone(), variant, args.seeds.as_ref().unwrap_or(&variant.seeds).clone())
+        })
+    });
+    of_files.collect()
 }
 
 fn status(case: &Case) -> Status {
-    match case.tally.first_error {
-        Some((_, RunError::Fault(_))) => Status::Fault,
-        _ if case.is_met() => Status::Met,
-        _ => Status::Unmet,
+    match case.is_met() {
+        true => Status::Met,
+        false if case.has_fault() => Status::Fault,
+        false => Status::Unmet,
     }
 }
 

@@ -1,6 +1,8 @@
 //! The options that decide what a seed does, which `run` hands on to `replay`.
 
-use churnsim_scenario::{Errors, Options, Setting, Variant};
+use churnsim_scenario::{Errors, Options, Setting};
+
+use crate::report::ReplayCommand;
 
 #[derive(clap::Args)]
 pub struct Setup {
@@ -25,21 +27,12 @@ impl Setup {
         Options { no_skip: self.no_skip, max_events: self.max_events, ..Options::default() }
     }
 
-    /// The shell command that replays a seed.
-    pub fn replay_command(&self, path: &str, variant: &str, seed: u64) -> String {
-        let path = if path.starts_with('-') { format!("./{path}") } else { path.to_owned() };
-        let mut words = vec!["replay".to_owned(), path, "--seed".to_owned(), seed.to_string()];
-        match variant {
-            Variant::BASE => {}
-            _ if variant.starts_with('-') => words.push(format!("--variant={variant}")),
-            _ => words.extend(["--variant".to_owned(), variant.to_owned()]),
-        }
-        words.extend(
-            self.settings().into_iter().flatten().flat_map(|setting| ["--set".to_owned(), setting.to_string()]),
-        );
-        words.extend(self.no_skip.then(|| "--no-skip".to_owned()));
-        words.extend(self.max_events.into_iter().flat_map(|max| ["--max-events".to_owned(), max.to_string()]));
-        let quoter = shlex::Quoter::new().allow_nul(true);
-        format!("churnsim {}", quoter.join(words.iter().map(String::as_str)).expect("only a NUL cannot be quoted"))
+    /// What the commands that replay seeds of this setup share.
+    pub fn replay(&self) -> ReplayCommand {
+        let settings = self.settings().into_iter().flatten();
+        let mut options: Vec<_> = settings.flat_map(|setting| ["--set".to_owned(), setting.to_string()]).collect();
+        options.extend(self.no_skip.then(|| "--no-skip".to_owned()));
+        options.extend(self.max_events.into_iter().flat_map(|max| ["--max-events".to_owned(), max.to_string()]));
+        ReplayCommand { program: super::program(), options }
     }
 }

@@ -1,31 +1,9 @@
-//! `--json`.
+//! `replay --json`.
 
 use std::io::{Result, Write};
 
 use churnsim_scenario::{Run, Scenario, Variant};
 use serde_json::{Value, json};
-
-use super::Case;
-
-pub fn results(out: &mut impl Write, cases: &[Case]) -> Result<()> {
-    let results = cases.iter().map(|case| {
-        let tally = &case.tally;
-        json!({
-            "scenario": case.scenario.path,
-            "variant": case.variant.name,
-            "seeds": tally.seeds,
-            "passed": tally.passed,
-            "stuck": tally.stuck,
-            "errors": tally.errors,
-            "violations": tally.violations.iter().map(|(name, broken)| (name, broken.seeds)).collect::<Value>(),
-            "expectation_met": case.is_met(),
-            "checked_against": case.variant.summary(),
-            "assumes": case.variant.assumes,
-            "notes": case.variant.notes(),
-        })
-    });
-    writeln!(out, "{:#}", json!({ "results": results.collect::<Value>() }))
-}
 
 pub fn run(
     out: &mut impl Write,

@@ -1,33 +1,30 @@
 //! Everything that churnsim writes: for terminals, for programs, and into the report directory.
 
 pub mod against;
+mod case;
+mod directory;
+pub mod github;
 pub mod html;
 mod insight;
 pub mod json;
+mod junit;
 pub mod reference;
+mod replay_command;
+mod rows;
+pub mod schema;
+mod shard;
 pub mod state;
 pub mod story;
 mod style;
+mod summary;
+mod sweep;
 mod tables;
 pub mod terminal;
 
-use std::ops::Range;
-
-use churnsim_scenario::{Scenario, Tally, Variant};
-pub use insight::Insight;
-pub use tables::Tables;
-
-/// One variant in a sweep.
-pub struct Case<'a> {
-    pub scenario: &'a Scenario,
-    pub variant: &'a Variant,
-    pub seeds: Range<u64>,
-    pub tally: Tally,
-    pub insight: Insight,
-}
-
-impl Case<'_> {
-    pub fn is_met(&self) -> bool {
-        self.tally.shortfalls(self.variant.expect()).is_empty()
-    }
-}
+pub use case::{Case, Fingerprint};
+pub use replay_command::ReplayCommand;
+pub use rows::{Key, Rows};
+pub use shard::Shard;
+pub use summary::Summary;
+pub use sweep::{Report, Sweep};
+pub use tables::StoredTables;

@@ -1,111 +1,176 @@
-//! The three CSV files. They grow without a name, and take the place of the old ones only once they are whole.
+//! The three CSV files: written a run at a time, and read back in the same way.
 
-use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, BufRead, Result, Seek};
+use std::io::{self, Result, Seek};
+use std::iter::Peekable;
 use std::path::{Path, PathBuf};
 
-use churnsim_engine::Duration;
-use churnsim_scenario::Run;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use super::Case;
+use super::directory::{Directory, ReportFile, about};
+use super::rows::{Key, MeasureCells, Rows, RunCells, ViolationCells};
 
 const KEY: &str = "scenario,variant,seed";
+
+#[derive(Clone, Copy)]
+struct Layout {
+    file: ReportFile,
+    columns: &'static str,
+}
+
+const RUNS: Layout = Layout::new("runs.csv", "outcome,digest,events,simulated_s,detail");
+const VIOLATIONS: Layout = Layout::new("violations.csv", "invariant,node,at_s,healed_s,detail,since_s");
+const MEASURES: Layout = Layout::new("measures.csv", "measure,seconds");
+pub const FILES: [ReportFile; 3] = [RUNS.file, VIOLATIONS.file, MEASURES.file];
+
+impl Layout {
+    const fn new(name: &'static str, columns: &'static str) -> Self {
+        Self { file: ReportFile { name, mark: KEY }, columns }
+    }
+
+    fn header(self) -> impl Iterator<Item = &'static str> {
+        KEY.split(',').chain(self.columns.split(','))
+    }
+}
+
+/// How many rows each file has below its header.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RowCounts {
+    runs: u64,
+    violations: u64,
+    measures: u64,
+}
+
+impl RowCounts {
+    fn add(&mut self, rows: &Rows) {
+        self.runs += 1;
+        self.violations += rows.violations.len() as u64;
+        self.measures += rows.measures.len() as u64;
+    }
+}
 
 pub struct Tables {
     runs: Table,
     violations: Table,
     measures: Table,
+    counts: RowCounts,
 }
 
 impl Tables {
-    pub fn create(directory: &Path) -> Result<Self> {
-        std::fs::create_dir_all(directory).map_err(about(directory))?;
+    pub fn create(directory: &Directory) -> Result<Self> {
         Ok(Self {
-            runs: Table::create(directory, "runs.csv", "outcome,digest,events,simulated_s,detail")?,
-            violations: Table::create(directory, "violations.csv", "invariant,node,at_s,healed_s,detail,since_s")?,
-            measures: Table::create(directory, "measures.csv", "measure,seconds")?,
+            runs: Table::create(directory, RUNS)?,
+            violations: Table::create(directory, VIOLATIONS)?,
+            measures: Table::create(directory, MEASURES)?,
+            counts: RowCounts::default(),
         })
     }
 
-    pub fn add(&mut self, case: &Case, run: &Run) -> Result<()> {
-        let seed = run.seed.to_string();
-        let key = [case.scenario.path.as_str(), &case.variant.name, &seed];
-        let stuck = run.stuck.as_ref().map(|stuck| format!("{}: {}", stuck.step, stuck.reason));
-        let detail = run.error.as_ref().map(ToString::to_string).or(stuck).unwrap_or_default();
-        let (outcome, digest, events) = (run.outcome().to_string(), run.digest.to_string(), run.events.to_string());
-        self.runs.add(key, &[&outcome, &digest, &events, &seconds(run.simulated), &detail])?;
-        for broken in &run.violations {
-            let (node, healed) =
-                (broken.node.as_deref().unwrap_or_default(), broken.healed.map(seconds).unwrap_or_default());
-            self.violations.add(
-                key,
-                &[&broken.invariant, node, &seconds(broken.at), &healed, &broken.detail, &seconds(broken.since)],
-            )?;
-        }
-        run.measures.iter().try_for_each(|measure| self.measures.add(key, &[&measure.label, &seconds(measure.took)]))
+    pub fn add(&mut self, rows: &Rows) -> Result<()> {
+        self.counts.add(rows);
+        self.runs.add(&rows.run)?;
+        rows.violations.iter().try_for_each(|row| self.violations.add(row))?;
+        rows.measures.iter().try_for_each(|row| self.measures.add(row))
     }
 
-    pub fn commit(self) -> Result<()> {
-        let staged =
-            [self.runs, self.violations, self.measures].into_iter().map(Table::stage).collect::<Result<Vec<_>>>()?;
-        staged
-            .into_iter()
-            .try_for_each(|(file, path)| file.persist(&path).map(drop).map_err(|error| about(&path)(error.error)))
+    pub fn stage(self, directory: &mut Directory) -> Result<RowCounts> {
+        for table in [self.runs, self.violations, self.measures] {
+            directory.stage(table.file, |out| {
+                let mut rows = table.writer.into_inner().map_err(|error| error.into_error())?;
+                rows.rewind()?;
+                io::copy(&mut rows, out).map(drop)
+            })?;
+        }
+        Ok(self.counts)
     }
 }
 
 struct Table {
+    file: ReportFile,
     path: PathBuf,
     writer: csv::Writer<File>,
 }
 
 impl Table {
-    fn create(directory: &Path, name: &str, columns: &str) -> Result<Self> {
-        let path = directory.join(name);
-        let first_line = File::open(&path).ok().and_then(|old| io::BufReader::new(old).lines().next());
-        if first_line.is_some_and(|line| !line.is_ok_and(|line| line.starts_with(KEY))) {
-            return Err(io::Error::other(format!(
-                "{} is not a report of churnsim; choose another --out",
-                path.display()
-            )));
-        }
-        let mut writer = csv::Writer::from_writer(tempfile::tempfile_in(directory).map_err(about(directory))?);
-        writer.write_record(KEY.split(',').chain(columns.split(',')))?;
-        Ok(Self { path, writer })
+    fn create(directory: &Directory, layout: Layout) -> Result<Self> {
+        let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(directory.scratch()?);
+        writer.write_record(layout.header())?;
+        Ok(Self { file: layout.file, path: directory.path_of(layout.file), writer })
     }
 
-    fn add(&mut self, key: [&str; 3], cells: &[&str]) -> Result<()> {
-        let cells = key.iter().chain(cells).map(|cell| as_text(cell));
-        let written = cells.into_iter().try_for_each(|cell| self.writer.write_field(&*cell));
-        written.and_then(|()| self.writer.write_record(None::<&[u8]>)).map_err(|error| about(&self.path)(error.into()))
+    fn add(&mut self, row: &impl Serialize) -> Result<()> {
+        self.writer.serialize(row).map_err(|error| about(&self.path)(error.into()))
+    }
+}
+
+/// The tables of an existing report.
+pub struct StoredTables {
+    directory: PathBuf,
+    runs: StoredTable<RunCells>,
+    violations: StoredTable<ViolationCells>,
+    measures: StoredTable<MeasureCells>,
+    counts: RowCounts,
+}
+
+impl StoredTables {
+    pub fn open(directory: &Path) -> Result<Self> {
+        Ok(Self {
+            directory: directory.to_owned(),
+            runs: StoredTable::open(directory, RUNS)?,
+            violations: StoredTable::open(directory, VIOLATIONS)?,
+            measures: StoredTable::open(directory, MEASURES)?,
+            counts: RowCounts::default(),
+        })
     }
 
-    /// Copies the table to a file beside its place, from where a rename puts it there.
-    fn stage(self) -> Result<(tempfile::NamedTempFile, PathBuf)> {
-        let Self { path, writer } = self;
-        let copy = || {
-            let mut rows = writer.into_inner().map_err(|error| error.into_error())?;
-            let create = |path: &Path| File::create_new(path);
-            let mut staged = tempfile::Builder::new().make_in(path.parent().expect("it is in a directory"), create)?;
-            rows.rewind()?;
-            io::copy(&mut rows, staged.as_file_mut())?;
-            Ok(staged)
+    /// The rows of the next run, which must be this one.
+    pub fn take(&mut self, key: &Key) -> Result<Rows> {
+        let Ok([run]) = <[_; 1]>::try_from(self.runs.take(key)?) else {
+            return Err(io::Error::other(format!("{} lacks {key}, or repeats it", self.runs.path.display())));
         };
-        Ok((copy().map_err(about(&path))?, path))
+        let rows = Rows { run, violations: self.violations.take(key)?, measures: self.measures.take(key)? };
+        self.counts.add(&rows);
+        Ok(rows)
+    }
+
+    /// Checks that all rows have been taken, and that none was lost since they were written.
+    pub fn finish(mut self, written: RowCounts) -> Result<()> {
+        let has_more = self.runs.rows.peek().is_some()
+            || self.violations.rows.peek().is_some()
+            || self.measures.rows.peek().is_some();
+        if has_more || self.counts != written {
+            let directory = self.directory.display();
+            return Err(io::Error::other(format!("the CSV files in {directory} do not match its summary.json")));
+        }
+        Ok(())
     }
 }
 
-/// A spreadsheet would run a cell that begins like a formula. A leading quote keeps it text.
-fn as_text(cell: &str) -> Cow<'_, str> {
-    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{cell}").into() } else { cell.into() }
+struct StoredTable<Cells: DeserializeOwned> {
+    path: PathBuf,
+    rows: Peekable<csv::DeserializeRecordsIntoIter<File, (Key, Cells)>>,
 }
 
-fn seconds(duration: Duration) -> String {
-    let millis = duration.as_micros() / 1000;
-    format!("{}.{:03}", millis / 1000, millis % 1000)
+impl<Cells: DeserializeOwned> StoredTable<Cells> {
+    fn open(directory: &Path, layout: Layout) -> Result<Self> {
+        let path = directory.join(layout.file.name);
+        let mut reader = csv::ReaderBuilder::new().has_headers(false).from_path(&path).map_err(unreadable(&path))?;
+        let mut header = csv::StringRecord::new();
+        reader.read_record(&mut header).map_err(unreadable(&path))?;
+        if !header.iter().eq(layout.header()) {
+            return Err(io::Error::other(format!("{} does not have churnsim's columns", path.display())));
+        }
+        Ok(Self { path, rows: reader.into_deserialize().peekable() })
+    }
+
+    /// The next rows, as long as they have this key.
+    fn take(&mut self, key: &Key) -> Result<Vec<(Key, Cells)>> {
+        let rows = std::iter::from_fn(|| self.rows.next_if(|row| !row.as_ref().is_ok_and(|(other, _)| other != key)));
+        rows.collect::<csv::Result<_>>().map_err(unreadable(&self.path))
+    }
 }
 
-fn about(path: &Path) -> impl Fn(io::Error) -> io::Error {
-    move |error| io::Error::other(format!("cannot write {}: {error}", path.display()))
+fn unreadable(path: &Path) -> impl Fn(csv::Error) -> io::Error {
+    move |error| io::Error::other(format!("cannot read {}: {error}", path.display()))
 }

@@ -5,65 +5,92 @@ use std::path::Path;
 
 use churnsim_engine::{Duration, Share};
 use churnsim_scenario::{Expect, Scenario, Shortfall, Tally, ViolationTally};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
-use super::Case;
+use super::insight::Insight;
 use super::style::{BAD, BOLD, DIM, GOOD, NOTABLE, counted, healing, place_and_time};
+use super::{Case, Shard, Sweep};
 
 const INDENT: &str = "        ";
 
-/// Gives the command that replays one seed of a case.
-pub type Replay<'a> = &'a dyn Fn(&Case, u64) -> String;
-
 pub fn checked(out: &mut impl Write, scenario: &Scenario) -> Result<()> {
     writeln!(out, "{GOOD}ok{GOOD:#}    {} ({})", scenario.path, counted(scenario.variants.len() as u64, "variant"))?;
-    notes(out, scenario)
+    notes(out, scenario.variants.iter().flat_map(|variant| variant.notes()))
 }
 
-/// The cases of one scenario, in the order of its file.
-pub fn scenario(out: &mut impl Write, cases: &[Case], replay: Replay) -> Result<()> {
-    let scenario = cases[0].scenario;
+/// The cases of one scenario that have run, in the order of its file.
+pub fn scenario(out: &mut impl Write, sweep: &Sweep, cases: &[Case]) -> Result<()> {
+    let mut cases: Vec<&Case> = cases.iter().filter(|case| case.tally.seeds > 0).collect();
+    cases.sort_by_key(|case| case.variant.position);
+    let Some(Case { scenario, .. }) = cases.first() else { return Ok(()) };
     let source = scenario.source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
     writeln!(out, "{BOLD}{}{BOLD:#}{source}\n{DIM}{}{DIM:#}", scenario.name, scenario.path)?;
-    notes(out, scenario)?;
-    for variant in &scenario.variants {
-        cases.iter().filter(|case| case.variant.name == variant.name).try_for_each(|found| case(out, found, replay))?;
-    }
+    notes(out, cases.iter().flat_map(|case| &case.variant.notes))?;
+    cases.iter().try_for_each(|found| case(out, sweep, found))?;
     writeln!(out)
 }
 
-pub fn totals(out: &mut impl Write, cases: &[Case], took: std::time::Duration, reports: &Path) -> Result<()> {
-    let (met, all) = (cases.iter().filter(|case| case.is_met()).count(), cases.len());
-    let style = if met == all { GOOD } else { BAD };
+/// The verdict on one case for other reports: without colours, and without what `merge` could not say in the same words.
+pub fn plain(sweep: &Sweep, of: &Case) -> String {
+    let verdict = Case {
+        scenario: of.scenario.clone(),
+        variant: of.variant.clone(),
+        seeds: of.seeds.clone(),
+        tally: Tally { measures: IndexMap::new(), ..of.tally.clone() },
+        insight: Insight::default(),
+    };
+    let mut text = Vec::new();
+    case(&mut text, sweep, &verdict).expect("writing to memory cannot fail");
+    anstream::adapter::strip_str(&String::from_utf8_lossy(&text)).to_string()
+}
+
+/// How many expectations are met, as a sentence.
+pub fn score(sweep: &Sweep) -> String {
+    let met = sweep.cases.iter().filter(|case| case.is_met()).count();
+    let all = counted(sweep.cases.len() as u64, "expectation");
+    match sweep.shard {
+        _ if sweep.stopped_early() => "Stopped at the first failure.".to_owned(),
+        Shard::ONLY => format!("{met} of {all} met."),
+        shard => format!("{met} of {all} not refuted by shard {shard}; `merge` gives the verdict."),
+    }
+}
+
+pub fn totals(out: &mut impl Write, sweep: &Sweep, took: Option<std::time::Duration>, reports: &Path) -> Result<()> {
+    let cases = &sweep.cases;
+    let style = if cases.iter().all(Case::is_met) { GOOD } else { BAD };
     let runs = counted(cases.iter().map(|case| case.tally.seeds).sum(), "run");
     let simulated = match cases.iter().map(|case| case.tally.simulated_secs).sum::<f64>() / 3600.0 {
         hours if hours < 48.0 => format!("{hours:.1} hours"),
         hours => format!("{:.0} days", hours / 24.0),
     };
-    let (took, reports) = (took.as_secs_f64(), reports.display());
+    let took = took.map(|took| format!(" in {:.1} s", took.as_secs_f64())).unwrap_or_default();
     writeln!(
         out,
-        "{style}{met} of {} met.{style:#} {runs}, {simulated} simulated in {took:.1} s. Reports: {reports}",
-        counted(all as u64, "expectation")
+        "{style}{}{style:#} {runs}, {simulated} simulated{took}. Reports: {}",
+        score(sweep),
+        reports.display()
     )
 }
 
-fn notes(out: &mut impl Write, scenario: &Scenario) -> Result<()> {
-    let notes: IndexSet<&String> = scenario.variants.iter().flat_map(|variant| variant.notes()).collect();
+/// Four letters for the verdict.
+pub fn mark(case: &Case) -> &'static str {
+    match case.is_met() {
+        true if case.tally.seeds == 0 => "skip",
+        true => "ok  ",
+        false => "FAIL",
+    }
+}
+
+fn notes<'a>(out: &mut impl Write, notes: impl Iterator<Item = &'a String>) -> Result<()> {
+    let notes: IndexSet<&String> = notes.collect();
     notes.into_iter().try_for_each(|note| writeln!(out, "  {NOTABLE}note{NOTABLE:#}  {note}"))
 }
 
-fn case(out: &mut impl Write, case: &Case, replay: Replay) -> Result<()> {
-    let (tally, expect) = (&case.tally, case.variant.expect());
-    let shortfalls = tally.shortfalls(expect);
-    let (style, mark) = if shortfalls.is_empty() { (GOOD, "ok  ") } else { (BAD, "FAIL") };
-    writeln!(
-        out,
-        "  {style}{mark}{style:#}  {BOLD}{}{BOLD:#}: {}",
-        case.variant.name,
-        headline(tally, expect, &shortfalls)
-    )?;
-    writeln!(out, "{INDENT}{DIM}{}{DIM:#}", case.variant.summary())?;
+fn case(out: &mut impl Write, sweep: &Sweep, case: &Case) -> Result<()> {
+    let (tally, expect, shortfalls) = (&case.tally, &case.variant.expect, case.shortfalls());
+    let style = if shortfalls.is_empty() { GOOD } else { BAD };
+    writeln!(out, "  {style}{}{style:#}  {BOLD}{}{BOLD:#}: {}", mark(case), case.variant.name, headline(case))?;
+    writeln!(out, "{INDENT}{DIM}{}{DIM:#}", case.variant.summary)?;
     for assumption in &case.variant.assumes {
         writeln!(out, "{INDENT}{NOTABLE}assumes:{NOTABLE:#} {assumption}")?;
     }
@@ -127,15 +154,22 @@ fn case(out: &mut impl Write, case: &Case, replay: Replay) -> Result<()> {
         let mean = Duration::micros((total / count as f64 * 1e6) as u64);
         writeln!(out, "{INDENT}{label} took {mean} on average, from {least} to {most}")?;
     }
-    seeds_shown.into_iter().try_for_each(|seed| writeln!(out, "{INDENT}{DIM}replay:{DIM:#} {}", replay(case, seed)))
+    seeds_shown
+        .into_iter()
+        .try_for_each(|seed| writeln!(out, "{INDENT}{DIM}replay:{DIM:#} {}", sweep.replay(case, seed)))
 }
 
-fn headline(tally: &Tally, expect: &Expect, shortfalls: &[Shortfall]) -> String {
+pub fn headline(case: &Case) -> String {
+    let (tally, shortfalls) = (&case.tally, case.shortfalls());
     let seeds = counted(tally.seeds, "seed");
-    match expect {
+    match &case.variant.expect {
+        _ if tally.seeds == 0 => "no seed was run".to_owned(),
         Expect::Pass if shortfalls.is_empty() => format!("passed on {seeds}"),
         Expect::Pass => format!("failed on {}", share(tally.seeds - tally.passed, tally)),
         Expect::Named { .. } if !shortfalls.is_empty() => format!("the expectation is not met on {seeds}"),
+        Expect::Named { violates, .. } if !violates.is_empty() && !case.is_complete() => {
+            format!("ran on {seeds}; only all {} can decide `violates`", case.planned())
+        }
         Expect::Named { violates, holds, .. } => match (violates.is_empty(), holds.join(", ")) {
             (true, held) if held.is_empty() => format!("ran on {seeds}"),
             (true, held) => format!("{held} held on {seeds}"),

@@ -1,5 +1,8 @@
 //! The binary, run as a user would run it.
 
+mod authoring;
+mod bad_input;
+mod ci;
 mod explain;
 mod library;
 mod run;
@@ -43,12 +46,21 @@ impl Desk {
 
     /// Runs a shell-like command line in the directory. `@` stands for the repository.
     fn churnsim(&self, line: &str) -> Output {
+        self.finish(&mut self.command(line))
+    }
+
+    fn command(&self, line: &str) -> Command {
         let words = shlex::split(line)
             .unwrap()
             .into_iter()
             .map(|word| word.replace("@/", concat!(env!("CARGO_MANIFEST_DIR"), "/")));
-        let output =
-            Command::new(env!("CARGO_BIN_EXE_churnsim")).args(words).current_dir(self.0.path()).output().unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_churnsim"));
+        command.args(words).env_remove("GITHUB_ACTIONS");
+        command
+    }
+
+    fn finish(&self, command: &mut Command) -> Output {
+        let output = command.current_dir(self.0.path()).output().unwrap();
         let text =
             |bytes: Vec<u8>| String::from_utf8(bytes).unwrap().replace(concat!(env!("CARGO_MANIFEST_DIR"), "/"), "");
         Output { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }

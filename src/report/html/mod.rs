@@ -4,9 +4,11 @@ use churnsim_engine::Duration;
 use churnsim_scenario::{Entry, Options, Run, Scenario, Sort, Variant};
 use serde_json::{Value, json};
 
-use super::Case;
+use super::Sweep;
+use super::directory::ReportFile;
 use super::story::principal_causes;
 
+pub const INDEX: ReportFile = ReportFile { name: "index.html", mark: "<title>churnsim</title>" };
 /// The text of a timeline's log, and likewise of its happenings.
 const TEXT_BYTES: usize = 900_000;
 /// An index runs a seed again for a timeline only while that is cheap.
@@ -96,21 +98,30 @@ fn nearest(rows: impl Iterator<Item = (Duration, usize, Value)>, focus: Duration
     (rows.into_iter().map(|(_, (.., row))| row).collect(), is_cut)
 }
 
-/// A sweep's page. With `options`, it runs one seed of each distinct failure again, for its timeline.
-pub fn index(cases: &[Case], replay: &dyn Fn(&Case, u64) -> String, options: Option<&Options>) -> String {
+/// What it takes to run a seed of a sweep again.
+pub struct Rerun<'a> {
+    /// For each case of the sweep.
+    pub variants: Vec<(&'a Scenario, &'a Variant)>,
+    pub options: Options,
+}
+
+/// A sweep's page. With `rerun`, it runs one seed of each distinct failure again, for its timeline.
+pub fn index(sweep: &Sweep, rerun: Option<&Rerun>) -> String {
+    let cases = &sweep.cases;
     let (mut timelines, mut bytes, mut rows) = (Vec::new(), 0, vec![Value::Null; cases.len()]);
-    let mut unmet_first: Vec<_> = cases.iter().enumerate().collect();
+    let mut unmet_first: Vec<_> = cases.iter().enumerate().filter(|(_, case)| case.tally.seeds > 0).collect();
     unmet_first.sort_by_key(|(_, case)| case.is_met());
     for (index, case) in unmet_first {
         let groups = case.insight.groups.values().map(|group| {
             let is_cheap = timelines.len() < INDEX_TIMELINES && bytes < INDEX_BYTES && group.first_events < INDEX_RUN_EVENTS;
-            let timeline = options.filter(|_| is_cheap).map(|options| {
-                let run = case.variant.run(group.first_seed, &Options { trace: true, film: true, ..options.clone() });
-                timelines.push(timeline_data(case.scenario, case.variant, &run));
+            let timeline = rerun.filter(|_| is_cheap).map(|Rerun { variants, options }| {
+                let (scenario, variant) = variants[index];
+                let run = variant.run(group.first_seed, &Options { trace: true, film: true, ..options.clone() });
+                timelines.push(timeline_data(scenario, variant, &run));
                 bytes += timelines[timelines.len() - 1].to_string().len();
                 timelines.len() - 1
             });
-            json!({ "text": group.text, "seeds": group.seeds, "seed": group.first_seed, "replay": replay(case, group.first_seed), "timeline": timeline })
+            json!({ "text": group.text, "seeds": group.seeds, "seed": group.first_seed, "replay": sweep.replay(case, group.first_seed), "timeline": timeline })
         });
         let samples = case
             .insight
@@ -135,6 +146,7 @@ pub fn index(cases: &[Case], replay: &dyn Fn(&Case, u64) -> String, options: Opt
             "histograms": samples.chain(draws).collect::<Value>(),
         });
     }
+    rows.retain(|row| !row.is_null());
     page(&json!({ "cases": rows, "timelines": timelines }))
 }
 

@@ -27,10 +27,13 @@ pub fn read_schema(node: &Node, spec: &Spec, notes: &mut Vec<String>) -> Result<
             is_path.then(|| Source::read(&item.path()?).map_err(|error| error.or_at(&item.span))).transpose()?;
         let place = |offset: usize| source.as_ref().map_or(item.span.clone(), |source| source.span(offset..offset));
         let invalid = |error: SyntaxError| place(error.offset).error(format!("invalid SQL: {}", error.message));
-        for statement in source
+        let statements = source
             .as_ref()
-            .map_or_else(|| read_statements(item), |source| sql::parse(source.text()).map_err(invalid))?
-        {
+            .map_or_else(|| read_statements(item), |source| sql::parse(source.text()).map_err(invalid))?;
+        if statements.is_empty() {
+            return Err(item.error(format!("{item} holds no SQL statement")).help("for no tables, leave `schema` out"));
+        }
+        for statement in statements {
             check(&statement, spec, notes).map_err(|error| error.or_at(&place(statement.offset)))?;
             schema.push(statement);
         }

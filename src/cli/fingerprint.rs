@@ -1,0 +1,32 @@
+//! A fingerprint of a scenario and the files that it names, by which `merge` knows that shards ran the same input.
+
+use std::path::Path;
+
+use churnsim_engine::Digest;
+use churnsim_scenario::{Node, Source, Value};
+
+use crate::report::Fingerprint;
+
+/// Comments, layout and line endings of the scenario do not count. Nor do the values of its secrets.
+pub fn of(scenario: &Path) -> Fingerprint {
+    // A pipe cannot be read a second time.
+    let document = scenario.is_file().then(|| Source::read(scenario).and_then(|source| source.document()).ok());
+    let digest = document.flatten().map(|document| with_files(Digest::of(&document.to_string()), &document));
+    Fingerprint(digest.unwrap_or_default().to_string())
+}
+
+/// Systems decide which values are paths, so every value that is the path of something counts.
+fn with_files(digest: Digest, node: &Node) -> Digest {
+    match &node.value {
+        Value::Null => digest,
+        Value::List(items) => items.iter().fold(digest, with_files),
+        Value::Map(entries) => entries.iter().map(|(_, value)| value).fold(digest, with_files),
+        Value::Scalar(text) if text.is_empty() => digest,
+        Value::Scalar(_) => {
+            let walk = |path| walkdir::WalkDir::new(path).max_depth(1).follow_links(true).sort_by_file_name();
+            let files = node.path().into_iter().flat_map(walk).flatten().filter(|entry| entry.file_type().is_file());
+            let sources = files.filter_map(|file| Source::read(file.path()).ok());
+            sources.fold(digest, |digest, source| digest.with(Digest::of(&source.text().replace('\r', "")).value()))
+        }
+    }
+}

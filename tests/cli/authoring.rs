@@ -1,0 +1,104 @@
+//! `new`, `schema`, `completions`, and what `check` foresees.
+
+use serde_json::Value;
+
+use crate::Desk;
+
+fn yaml(text: &str) -> Value {
+    let mut value: serde_yaml_ng::Value = serde_yaml_ng::from_str(text).unwrap();
+    value.apply_merge().unwrap();
+    serde_json::to_value(value).unwrap()
+}
+
+fn faults(schema: &Value, scenario: &Value) -> Vec<String> {
+    let config = jsonschema_valid::Config::from_schema(schema, None).unwrap();
+    config.validate(scenario).err().into_iter().flatten().map(|fault| fault.to_string()).collect()
+}
+
+#[test]
+fn starters_run_and_replace_nothing() {
+    let desk = Desk::new();
+    assert_eq!(["new consul", "new clickhouse"].map(|line| desk.churnsim(line).status), [0; 2]);
+    let output = desk.churnsim("run");
+    assert!(output.status == 0 && output.stdout.contains("4 of 4 expectations met"), "{}", output.stdout);
+    assert_eq!(desk.churnsim("new consul -").stdout, desk.read("scenarios/consul.yaml"));
+    assert_eq!((desk.write("a.yaml", "mine").churnsim("new consul a.yaml").status, &*desk.read("a.yaml")), (2, "mine"));
+    assert!(desk.churnsim("new consol").stderr.contains("did you mean `consul`?"));
+}
+
+#[test]
+fn every_shipped_scenario_fits_the_schema() {
+    let desk = Desk::new();
+    let (schema, checked) = (desk.churnsim("schema").json(), desk.churnsim("check @/scenarios @/src/cli/starters"));
+    assert!(jsonschema_valid::Config::from_schema(&schema, None).unwrap().validate_schema().is_ok());
+    let paths: Vec<_> =
+        checked.stdout.lines().filter_map(|line| line.strip_prefix("ok    ")?.split(" (").next()).collect();
+    assert!(paths.len() > 50, "{}", checked.stderr);
+    let unfit =
+        |path: &&str| faults(&schema, &yaml(&crate::repository(path))).first().map(|fault| format!("{path}: {fault}"));
+    let unfit: Vec<String> = paths.iter().filter_map(unfit).collect();
+    assert!(unfit.is_empty(), "{}", unfit.join("\n"));
+}
+
+#[test]
+fn the_schema_rejects_slips() {
+    let schema = Desk::new().churnsim("schema").json();
+    let fits = |rest| faults(&schema, &yaml(&format!("consul: {{ version: 1.7.3 }}\n{rest}"))).is_empty();
+    assert!(fits("steps: [leave: s1, heal, until: { not: { voters: 3 } }]"));
+    for slip in [
+        "step: []",
+        "clickhouse: {}",
+        "steps: [leav: s1]",
+        "steps: [delete_pod: s1]",
+        "steps: [wait: 30]",
+        "steps: [recreate: { node: s1 }]",
+        "steps: [until: { not: { votters: 3 } }]",
+        "expect: { violate: [assert] }",
+        "variants: { a: { steps: [leav: s1] } }",
+        "variants: { a: { consul: { behaviour: { nothing: true } } } }",
+    ] {
+        assert!(!fits(slip), "{slip}");
+    }
+}
+
+#[test]
+fn completions_know_the_commands_and_options() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = Desk::new().churnsim(&format!("completions {shell}")).stdout;
+        assert!(script.contains("merge") && script.contains("fail-fast"), "{shell}");
+    }
+}
+
+#[test]
+fn check_catches_what_can_be_known_early() {
+    let check = |rest: &str| {
+        Desk::new().write("a.yaml", format!("consul: {{ version: 1.7.3 }}\n{rest}")).churnsim("check a.yaml")
+    };
+    for (slip, why) in [
+        ("steps: [kill: s9]", "unknown node `s9`"),
+        ("steps: [delete_pod: s1]", "`delete_pod`"),
+        ("steps: [stop: s2, wait: 1s, wipe: s1]", "`s1` is still running"),
+        ("variants: { a: { steps: [wipe: { node: s1 }] } }", "`s1` is still running"),
+        ("invariants: { no_flapping: off }\nexpect: { holds: no_flapping }", "switched off"),
+        ("steps: [assert: { expr: '1 +' }]", "a.yaml:2:"),
+    ] {
+        let output = check(slip);
+        assert!(output.status == 2 && output.stderr.contains(why), "{slip}: {}", output.stderr);
+    }
+    for fine in [
+        "steps: [leave: s1, wipe: s1]",
+        "steps: [kill: leader, wipe: s1]",
+        "begin: stopped\nsteps: [wipe: s1]",
+        "steps: [{ wipe: s1, must_fail: true }]",
+    ] {
+        assert_eq!(check(fine).status, 0, "{fine}");
+    }
+}
+
+#[test]
+#[should_panic(expected = "leader_in_lookup broke on")]
+fn a_missed_expectation_fails_a_test_with_its_verdict() {
+    let desk = Desk::new();
+    desk.write("a.yaml", crate::repository("examples/rename-plain.yaml") + "\nseeds: 1");
+    churnsim::assert_met(&churnsim::systems(), desk.0.path().join("a.yaml"));
+}
