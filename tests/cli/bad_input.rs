@@ -17,12 +17,12 @@ fn each_limit_is_named_when_it_is_passed() {
         ("steps: [wait: 9999d]".into(), 2, "limit of 365d"),
         ("steps: [repeat: { times: 400, steps: [wait: 1d] }]".into(), 2, "limit of 365d"),
         ("steps: [repeat: { times: 18446744073709551615, steps: [heal] }]".into(), 2, "100000 executed steps"),
-        ("steps: [assert: { expr: 'loop {}' }]".into(), 2, "a.yaml:2:"),
+        ("steps: [assert: { expr: 'loop {}' }]".into(), 1, "limit of 10000 operations"),
     ] {
         let output = Desk::new()
             .write("a.yaml", format!("consul: {{ version: 1.7.3 }}\n{rest}"))
             .churnsim("run a.yaml --seeds 1");
-        let text = output.stdout + &output.stderr;
+        let text = [output.stdout, output.stderr].concat();
         assert!(output.status == status && text.contains(why), "{rest:.60}: {text:.600}");
     }
 }

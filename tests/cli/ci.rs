@@ -32,7 +32,7 @@ fn assert_refused(desk: &Desk, shards: &str, why: &str) {
 fn merged_shards_are_one_big_run_byte_for_byte() {
     let desk = Desk::new();
     desk.write("s/a.yaml", MIXED)
-        .write("s/b.yaml", "consul: { version: 1.7.3 }\nseeds: 2\nsteps: [wait: 200d, wait: 1d..300d]");
+        .write("s/b.yaml", "consul: { version: 1.7.3 }\nseeds: 2\nsteps: [assert: { expr: 'loop {}' }]");
     let whole = desk.churnsim("run s --max-events 300000 --out whole");
     for shard in 1..=3 {
         desk.churnsim(&format!("run s --max-events 300000 --shard {shard}/3 --out {shard}"));
