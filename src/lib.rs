@@ -10,6 +10,7 @@
 //! ```
 
 mod cli;
+mod explore;
 mod report;
 
 pub use churnsim_clickhouse as clickhouse;

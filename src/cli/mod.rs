@@ -1,11 +1,13 @@
 //! The command line: arguments in, an exit status out.
 
 mod check;
+mod explore;
 mod files;
 mod list;
 mod replay;
 mod run;
 mod setup;
+mod shrink;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -29,6 +31,10 @@ enum Command {
     Run(run::Args),
     /// Run one seed again, and show what happened
     Replay(replay::Args),
+    /// Generate procedures, and write each distinct failure as a short scenario
+    Explore(explore::Args),
+    /// Cut a failing scenario down to the steps that matter
+    Shrink(shrink::Args),
     /// Validate scenarios without running them
     Check(check::Args),
     /// Describe the verbs, conditions, invariants, switches and versions
@@ -81,6 +87,8 @@ pub fn main(systems: &Systems) -> ExitCode {
         let status = match command {
             Command::Run(args) => run::run(systems, &args, &mut out),
             Command::Replay(args) => replay::replay(systems, &args, &mut out),
+            Command::Explore(args) => explore::explore(systems, &args, &mut out),
+            Command::Shrink(args) => shrink::shrink(systems, &args, &mut out),
             Command::List(args) => list::list(systems, &args, &mut out),
             Command::Check(args) => check::check(systems, &args, &mut out),
         };

@@ -7,6 +7,7 @@ mod driver;
 mod input;
 mod plan;
 mod reference;
+mod repertoire;
 mod run;
 mod scenario;
 mod sweep;
@@ -19,6 +20,7 @@ pub use driver::{Done, Driver, Failure, HostAction, NewAddress, Wake};
 pub use input::{Error, Errors, Fields, Node, Result, Setting, Source, Span, Value, parse_seeds, parse_time, suggest};
 pub use plan::{Drawn, Expect, Nodes, Plan, Reader};
 pub use reference::{Definition, Section, Topic};
+pub use repertoire::{Repertoire, Size, Target};
 pub use run::{
     Cue, Draw, Entry, Film, Findings, Happening, History, Lane, Measure, Moment, Options, Outcome, Picks, Run,
     RunError, Sort, State, Stuck, Subject, Violation, try_all,

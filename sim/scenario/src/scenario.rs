@@ -31,6 +31,7 @@ trait AnyPlan: Send + Sync {
     fn expect(&self) -> &Expect;
     fn notes(&self) -> &[String];
     fn handles(&self) -> &[String];
+    fn repertoire(&self) -> crate::Repertoire;
 }
 
 impl<S: System> AnyPlan for Plan<S> {
@@ -52,6 +53,10 @@ impl<S: System> AnyPlan for Plan<S> {
 
     fn handles(&self) -> &[String] {
         &self.handles
+    }
+
+    fn repertoire(&self) -> crate::Repertoire {
+        self.system.repertoire()
     }
 }
 
@@ -89,6 +94,8 @@ pub struct Variant {
     pub assumes: Vec<String>,
     /// The seeds to sweep.
     pub seeds: Range<u64>,
+    /// What it was read from: the file, with the overlay and the settings applied.
+    pub tree: Node,
     plan: Box<dyn AnyPlan>,
 }
 
@@ -170,7 +177,8 @@ impl Systems {
         errors.or(Scenario { path: source.path().display().to_string(), name, description, source: report, variants })
     }
 
-    fn variant(&self, name: &str, tree: &Node) -> std::result::Result<Variant, Errors> {
+    /// Reads one variant from a tree that has no `variants`.
+    pub fn variant(&self, name: &str, tree: &Node) -> std::result::Result<Variant, Errors> {
         let mut errors = Errors::default();
 
         tree.unknown_keys(self.keys().chain(KEYS))?.into_iter().for_each(|error| errors.push(error));
@@ -189,9 +197,17 @@ impl Systems {
         let sentences = tree.get("assumes").map_or(&[][..], Node::one_or_many).iter();
         let assumes = errors.keep(sentences.map(|sentence| Ok(sentence.text()?.to_owned())).collect());
         let seeds = errors.keep(tree.read("seeds", Node::seeds)).flatten().unwrap_or(0..100);
-        errors.keep(tree.read("explore", |explore| explore.fields(["steps", "length", "keep_quorum"]).map(drop)));
+        errors.keep(
+            tree.read("explore", |explore| explore.fields(["steps", "length", "keep_quorum", "moves"]).map(drop)),
+        );
         match plan {
-            Ok(plan) => errors.or(Variant { name: name.to_owned(), assumes: assumes.unwrap_or_default(), seeds, plan }),
+            Ok(plan) => errors.or(Variant {
+                name: name.to_owned(),
+                assumes: assumes.unwrap_or_default(),
+                seeds,
+                tree: tree.clone(),
+                plan,
+            }),
             Err(more) => {
                 errors.append(more);
                 Err(errors)
@@ -258,6 +274,11 @@ impl Variant {
     /// What the user should know of the input, such as keys that are not modelled.
     pub fn notes(&self) -> &[String] {
         self.plan.notes()
+    }
+
+    /// What `explore` and `shrink` may do to its system.
+    pub fn repertoire(&self) -> crate::Repertoire {
+        self.plan.repertoire()
     }
 
     /// Every handle that a run can come to have.

@@ -54,6 +54,11 @@ pub trait System: Sized + Send + Sync + 'static {
         Vec::new()
     }
 
+    /// The moves from which `churnsim explore` makes procedures, and what they can act on.
+    fn repertoire(&self) -> crate::Repertoire {
+        crate::Repertoire::default()
+    }
+
     /// The handles of the hosts that exist at the start.
     fn handles(&self) -> Vec<String>;
 

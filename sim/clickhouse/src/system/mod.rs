@@ -5,6 +5,7 @@ mod commands;
 mod conditions;
 mod describe;
 mod invariants;
+mod repertoire;
 mod verbs;
 
 use std::sync::Arc;
@@ -158,6 +159,10 @@ impl System for ClickHouse {
             Definition::plain("later", "none", format!("Modelled as {NEWEST}, and the verdict says so")),
         ];
         vec![(Topic::Switches, Behaviour::reference()), (Topic::Versions, versions)]
+    }
+
+    fn repertoire(&self) -> churnsim_scenario::Repertoire {
+        repertoire::of(self)
     }
 
     fn handles(&self) -> Vec<String> {

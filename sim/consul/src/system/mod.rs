@@ -9,6 +9,7 @@ mod grounds;
 mod history;
 mod idle;
 mod invariants;
+mod repertoire;
 mod setup;
 mod verbs;
 mod view;
@@ -87,6 +88,10 @@ impl System for Consul {
             Definition::plain("later", "none", format!("Modelled as {}, and the verdict says so", Version::NEWEST)),
         ];
         vec![(Topic::Switches, switches.collect()), (Topic::Versions, versions)]
+    }
+
+    fn repertoire(&self) -> churnsim_scenario::Repertoire {
+        repertoire::of(self)
     }
 
     fn handles(&self) -> Vec<String> {

@@ -1,10 +1,11 @@
 //! Input texts, and places in them.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::{Error, Result};
 use crate::limits;
@@ -16,12 +17,14 @@ pub struct Source {
     text: String,
     /// Where the secrets are. Until that is known, no error may quote the text.
     secrets: OnceLock<Vec<Range<usize>>>,
+    /// Where the scalars start that have been read as paths.
+    paths: Mutex<BTreeSet<usize>>,
 }
 
 impl Source {
     /// A text that errors will place at `path`. Paths within it are relative to that.
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), text: text.into(), secrets: OnceLock::new() })
+        Arc::new(Self { path: path.into(), text: text.into(), secrets: OnceLock::new(), paths: Mutex::default() })
     }
 
     /// Reads a file of UTF-8, or of UTF-16 with a byte-order mark.
@@ -54,6 +57,10 @@ impl Source {
     /// That range of bytes.
     pub fn span(self: &Arc<Self>, range: Range<usize>) -> Span {
         Span { source: Arc::clone(self), range }
+    }
+
+    pub(super) fn paths(&self) -> MutexGuard<'_, BTreeSet<usize>> {
+        self.paths.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn allow_quoting(&self, secrets: Vec<Range<usize>>) {

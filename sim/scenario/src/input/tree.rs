@@ -135,7 +135,18 @@ impl Node {
     /// A path, relative to the file in which it stands.
     pub fn path(&self) -> Result<PathBuf> {
         let path = self.as_text().ok_or_else(|| self.expected("a path"))?;
+        self.span.source.paths().insert(self.span.range.start);
         Ok(self.span.path().parent().map_or_else(|| path.into(), |folder| folder.join(path)))
+    }
+
+    /// Whether this is a scalar that has been read with [`Node::path`].
+    pub fn is_path(&self) -> bool {
+        self.as_text().is_some() && self.span.source.paths().contains(&self.span.range.start)
+    }
+
+    /// Whether this is a scalar that must never print.
+    pub fn is_secret(&self) -> bool {
+        self.is_secret
     }
 
     /// The items of a list. Nothing is an empty list.

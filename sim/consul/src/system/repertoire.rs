@@ -1,0 +1,30 @@
+//! What `explore` may do to a Consul cluster.
+
+use churnsim_scenario::{Repertoire, Size, Target};
+
+use super::Consul;
+use crate::config::Role;
+
+/// The fewest servers of which one can be spared.
+const REDUNDANT: usize = 3;
+
+pub fn of(consul: &Consul) -> Repertoire {
+    let mut targets = Vec::new();
+    for cluster in &consul.clusters {
+        let servers = cluster.initial_hosts().filter(|(role, _)| *role == Role::Server).count();
+        let groups = ["$servers", "$followers", "$leader", "$all"];
+        let mut shared: Vec<_> = groups.map(|word| (word, word.replace('$', &cluster.prefix))).into();
+        shared.push(("$cluster", cluster.prefix.trim_end_matches('.').to_owned()));
+        for (role, handle) in cluster.initial_hosts() {
+            let role = match role {
+                Role::Client => "client",
+                Role::Server if servers >= REDUNDANT => "server",
+                Role::Server => continue,
+            };
+            targets.push(Target { role, words: [("$node", handle)].into_iter().chain(shared.clone()).collect() });
+        }
+        targets.push(Target { role: "cluster", words: shared });
+    }
+    let sizes = vec![Size { key: "clients", least: 0 }, Size { key: "servers", least: REDUNDANT as u64 }];
+    Repertoire { moves: include_str!("moves.yaml"), targets, sizes }
+}

@@ -1,0 +1,91 @@
+//! `churnsim shrink`.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use churnsim_scenario::{Error, Run, RunError, Systems, Variant, Violation};
+
+use super::setup::Setup;
+use super::{Outcome, Status, ignore_closed_pipe};
+use crate::explore::{Bench, Draft, Effort, Paths, Specimen, Symptom, scenario_text, without_secrets};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The scenario
+    file: PathBuf,
+    /// A seed on which it violates an invariant
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..u64::MAX))]
+    seed: u64,
+    /// The variant. The file itself is `base`
+    #[arg(long, value_name = "NAME", default_value = Variant::BASE)]
+    variant: String,
+    /// The violation to keep [default: the first that `expect` names, or else the first]
+    #[arg(long, value_name = "NAME")]
+    invariant: Option<String>,
+    #[command(flatten)]
+    setup: Setup,
+    /// How many seeds run at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Write a new file, with paths relative to it, and print nothing
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+pub fn shrink(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
+    let scenario = systems.load(&args.file, &args.setup.settings()?)?;
+    let variant = scenario.variant(&args.variant)?;
+    if let Some(path) = args.out.as_ref().filter(|path| path.exists()) {
+        return Err(Error::new(format!("{} exists already", path.display())).help("choose another `--out`").into());
+    }
+    let bench = bench(systems, &args.setup, args.jobs);
+    let draft = Draft::new(&without_secrets(&bench, variant, args.seed)?);
+    let run = systems.variant(Variant::BASE, &draft.tree())?.run(args.seed, &bench.options);
+    if let Some(fault @ RunError::Fault(_)) = &run.error {
+        anstream::eprintln!("{}", Error::new(fault.to_string()).render(true));
+        return Ok(Status::Fault);
+    }
+    let symptom = Symptom::of(choose_violation(&run, variant, args.invariant.as_deref())?);
+    let small = Specimen { draft, run, symptom }.shrunk(&bench, Effort::Thorough);
+    let text = |paths| scenario_text(&small.draft, &small.run, &small.reason(), paths);
+    match &args.out {
+        None => ignore_closed_pipe(out.write_all(text(Paths::Absolute)?.as_bytes()))?,
+        Some(path) => {
+            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            std::fs::create_dir_all(folder)
+                .and_then(|()| text(Paths::From(folder)))
+                .and_then(|text| File::create_new(path)?.write_all(text.as_bytes()))
+                .map_err(|error| cannot_write(path, &error))?;
+        }
+    }
+    Ok(Status::Met)
+}
+
+pub fn bench<'a>(systems: &'a Systems, setup: &Setup, jobs: Option<NonZeroUsize>) -> Bench<'a> {
+    let threads = jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    Bench { systems, options: setup.options(), threads: threads.min(256) }
+}
+
+pub fn cannot_write(path: &Path, error: &io::Error) -> Error {
+    Error::new(format!("cannot write {}: {error}", path.display()))
+}
+
+fn choose_violation<'a>(run: &'a Run, variant: &Variant, wanted: Option<&str>) -> Result<&'a Violation, Error> {
+    let seed = run.seed;
+    if let Some(error) = &run.error {
+        return Err(Error::new(format!("seed {seed} cannot be finished: {error}")));
+    }
+    let Some(first) = run.violations.first() else {
+        return Err(Error::new(format!("seed {seed} violates no invariant, so there is nothing to shrink"))
+            .help("`churnsim run` names a seed that does"));
+    };
+    let names = run.violations.iter().map(|violation| violation.invariant.as_str());
+    match wanted {
+        Some(name) => run
+            .violation(name)
+            .ok_or_else(|| Error::new(format!("seed {seed} does not violate `{name}`")).suggesting(name, names)),
+        None => Ok(run.violations.iter().find(|it| variant.expect().wants_violated(&it.invariant)).unwrap_or(first)),
+    }
+}

@@ -1,0 +1,47 @@
+//! What `explore` prints.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use churnsim_scenario::{RunError, Scenario, Variant};
+
+use super::style::{BAD, BOLD, DIM, GOOD, NOTABLE, counted};
+use crate::explore::{Finding, Search, Space};
+
+pub fn heading(out: &mut impl Write, scenario: &Scenario, variant: &Variant, space: &Space) -> io::Result<()> {
+    writeln!(out, "{BOLD}{}{BOLD:#}\n  {DIM}{}{DIM:#}", scenario.path, variant.summary())?;
+    let unused = space.unused_verbs.iter().map(|verb| format!("no allowed move uses `{verb}`"));
+    variant
+        .notes()
+        .iter()
+        .cloned()
+        .chain(unused)
+        .try_for_each(|note| writeln!(out, "  {NOTABLE}note{NOTABLE:#}: {note}"))
+}
+
+pub fn finding(out: &mut impl Write, finding: &Finding, path: &Path) -> io::Result<()> {
+    let (specimen, first_run) = (&finding.specimen, finding.first_run);
+    let steps = counted(specimen.draft.steps.len() as u64, "step");
+    writeln!(out, "\n  {BAD}FOUND{BAD:#} in run {first_run}, shrunk to {steps}: {}", path.display())?;
+    writeln!(out, "        {}", specimen.reason())?;
+    specimen.draft.steps.iter().try_for_each(|step| writeln!(out, "        {DIM}- {}{DIM:#}", step.node))
+}
+
+pub fn error(out: &mut impl Write, error: &RunError, path: &Path) -> io::Result<()> {
+    writeln!(out, "\n  {BAD}ERROR{BAD:#} not shrunk: {}\n        {error}", path.display())
+}
+
+/// `files` are those of the findings, in order.
+pub fn totals(out: &mut impl Write, search: &Search, files: &[PathBuf]) -> io::Result<()> {
+    writeln!(out)?;
+    for (finding, path) in search.findings.iter().zip(files) {
+        writeln!(out, "{:>12}  {}", counted(finding.runs, "run"), path.display())?;
+    }
+    let counts = &search.counts;
+    let colour = if files.is_empty() { GOOD } else { BAD };
+    let (found, runs) = (counted(files.len() as u64, "finding"), counted(counts.runs, "run"));
+    write!(out, "{colour}{found}{colour:#} in {runs}: {} violated, {} stuck", counts.violated, counts.stuck)?;
+    writeln!(out, ", {} with an error, {} invalid", counts.errors, counts.invalid)?;
+    let first_fault = search.first_invalid.iter().flat_map(|errors| errors.iter()).next();
+    first_fault.map_or(Ok(()), |fault| writeln!(out, "The first invalid procedure: {}", fault.message()))
+}
