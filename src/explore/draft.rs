@@ -2,12 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use churnsim_engine::Duration;
 use churnsim_scenario::{Node, Value};
 
-use super::tree::{entry, node, verb};
+use super::tree::{entry, map_scalars, node, scalar, verb};
 
 /// These describe the file that a draft comes from, and not the draft.
 const KEYS_OF_THE_ORIGINAL: [&str; 7] = ["name", "description", "source", "seeds", "expect", "explore", "steps"];
+
+/// The longest wait of a hurried draft.
+const HURRIED_WAIT: Duration = Duration::mins(10);
 
 /// Some steps that are removed together, such as a `stop` and its `start`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +56,21 @@ impl Draft {
         let mut tree = self.setting.clone();
         tree.merge(&entry("steps", node(Value::List(self.steps.iter().map(|step| step.node.clone()).collect()))));
         tree
+    }
+
+    /// The same procedure in minutes, not days: with short waits, and a last one in place of the aftermath.
+    pub fn hurried(mut self) -> Self {
+        let mut shorten = |value: &Node| {
+            let is_long = value.duration_range().is_ok_and(|range| range.high > HURRIED_WAIT);
+            Some(if is_long { scalar(HURRIED_WAIT) } else { value.clone() })
+        };
+        for step in self.steps.iter_mut().filter(|step| verb(&step.node) == "wait") {
+            step.node = map_scalars(&step.node, &mut shorten).unwrap_or_else(|| step.node.clone());
+        }
+        self.setting.merge(&entry("aftermath", scalar(false)));
+        let parts = vec![Part(usize::MAX)];
+        self.steps.push(Step { node: entry("wait", scalar(HURRIED_WAIT)), parts, is_guard: false });
+        self
     }
 
     /// The verbs that do something.

@@ -28,7 +28,16 @@ pub struct Bench<'a> {
     pub threads: usize,
 }
 
+/// What a run may cost for each host. One that comes to rest needs a small part of this.
+const EVENTS_PER_HOST: u64 = 100_000;
+
 impl Bench<'_> {
+    /// Options that cut short a run which never comes to rest, and so would simulate its days in full.
+    fn thrifty_options(&self, plan: &Variant, least_events: u64) -> Options {
+        let events = (EVENTS_PER_HOST * plan.handles().len() as u64).max(least_events);
+        Options { max_events: self.options.max_events.or(Some(events)), ..self.options.clone() }
+    }
+
     fn plan(&self, draft: &Draft) -> Result<Variant, Errors> {
         self.systems.variant(Variant::BASE, &draft.tree())
     }

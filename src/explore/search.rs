@@ -25,6 +25,7 @@ pub struct Finding {
 pub struct Trial {
     draft: Draft,
     run: Result<Run, Errors>,
+    is_hurried: bool,
 }
 
 /// What a trial showed that no earlier one did.
@@ -42,6 +43,8 @@ pub struct Counts {
     pub stuck: u64,
     pub errors: u64,
     pub invalid: u64,
+    /// The runs that never came to rest, and were repeated without their long waits.
+    pub hurried: u64,
 }
 
 pub struct Search<'a> {
@@ -102,13 +105,20 @@ impl<'a> Search<'a> {
     fn trial(&self, number: u64) -> Trial {
         let mut rng = Rng::new(self.seed, "explore", [number, 0]);
         let draft = generate::procedure(self.space, &self.start, &mut rng);
-        let run = self.bench.plan(&draft).map(|plan| plan.run(rng.below(10_000), &self.bench.options));
-        Trial { draft, run }
+        let (bench, seed) = (self.bench, rng.below(10_000));
+        let run = bench.plan(&draft).map(|plan| plan.run(seed, &bench.thrifty_options(&plan, 0)));
+        if !run.as_ref().is_ok_and(|run| matches!(run.error, Some(RunError::Limit(_)))) {
+            return Trial { draft, run, is_hurried: false };
+        }
+        let draft = draft.hurried();
+        let run = bench.plan(&draft).map(|plan| plan.run(seed, &bench.options));
+        Trial { draft, run, is_hurried: true }
     }
 
     /// Counts the next trial, and shrinks each of its violations that no finding explains.
     pub fn record<E>(&mut self, trial: Trial, mut tell: impl FnMut(News) -> Result<(), E>) -> Result<(), E> {
         self.counts.runs += 1;
+        self.counts.hurried += u64::from(trial.is_hurried);
         let (draft, run) = match trial.run {
             Ok(run) => (trial.draft, run),
             Err(errors) => {
@@ -123,16 +133,20 @@ impl<'a> Search<'a> {
         }
         // A stuck run never brings back what it stopped, so what breaks afterwards is no finding.
         let broken = run.violations.iter().filter(|it| run.stuck.as_ref().is_none_or(|stuck| it.at <= stuck.at));
-        let wanted = self.wanted.clone();
+        let is_wanted = |symptom: &Symptom| self.wanted.as_ref().is_none_or(|name| *name == symptom.invariant);
+        let symptoms: Vec<Symptom> = broken.map(Symptom::of).filter(is_wanted).collect();
         let mut shown = std::collections::BTreeSet::new();
-        for symptom in broken.map(Symptom::of).filter(|it| wanted.as_ref().is_none_or(|name| *name == it.invariant)) {
-            let known = self.explanation(&draft, &symptom);
-            shown.insert(known.unwrap_or(self.findings.len()));
-            if known.is_none() {
+        for symptom in symptoms {
+            // A run's later violations mostly follow from its first, so they count only if the invariant is new.
+            let is_old = |it: &Finding| it.specimen.run.violation(&symptom.invariant).is_some();
+            if let Some(known) = self.explanation(&draft, &symptom) {
+                shown.insert(known);
+            } else if shown.is_empty() || !self.findings.iter().any(is_old) {
                 let specimen = Specimen { draft: draft.clone(), run: run.clone(), symptom };
                 let specimen = specimen.shrunk(self.bench, Effort::Quick);
                 let finding = Finding { specimen, first_run: self.counts.runs, runs: 0 };
                 tell(News::Finding(&finding))?;
+                shown.insert(self.findings.len());
                 self.findings.push(finding);
             }
         }

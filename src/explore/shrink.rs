@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use churnsim_scenario::{Job, Run, Size, Variant, sweep};
+use churnsim_scenario::{Job, Options, Run, Size, Variant, sweep};
 
 use super::edits::Edits;
 use super::{Bench, Draft, Symptom};
@@ -50,8 +50,8 @@ impl Specimen {
 
     /// An edit shifts the random draws, so the rarer the failure, the more seeds it takes to see it again.
     fn seeds_to_try(&self, bench: &Bench, plan: &Variant) -> u64 {
-        let mut hits = 0;
-        let _ = sweep::<()>(&[Job { variant: plan, seeds: 0..SAMPLE }], bench.threads, &bench.options, |_, run| {
+        let (mut hits, options) = (0, self.options(bench, plan));
+        let _ = sweep::<()>(&[Job { variant: plan, seeds: 0..SAMPLE }], bench.threads, &options, |_, run| {
             hits += u64::from(self.is_repeated_by(&run));
             ControlFlow::Continue(())
         });
@@ -78,7 +78,11 @@ impl Specimen {
         let jobs = [self.run.seed..self.run.seed + 1, 0..seeds].map(|seeds| Job { variant, seeds });
         let check =
             |_, run| if self.is_repeated_by(&run) { ControlFlow::Break(run) } else { ControlFlow::Continue(()) };
-        sweep(&jobs, bench.threads, &bench.options, check).break_value()
+        sweep(&jobs, bench.threads, &self.options(bench, variant), check).break_value()
+    }
+
+    fn options(&self, bench: &Bench, plan: &Variant) -> Options {
+        bench.thrifty_options(plan, 2 * self.run.events)
     }
 
     fn is_repeated_by(&self, run: &Run) -> bool {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use churnsim_scenario::{RunError, Scenario, Variant};
+use churnsim_scenario::{Node, RunError, Scenario, Variant};
 
 use super::style::{BAD, BOLD, DIM, GOOD, NOTABLE, counted};
 use crate::explore::{Finding, Search, Space};
@@ -24,7 +24,12 @@ pub fn finding(out: &mut impl Write, finding: &Finding, path: &Path) -> io::Resu
     let steps = counted(specimen.draft.steps.len() as u64, "step");
     writeln!(out, "\n  {BAD}FOUND{BAD:#} in run {first_run}, shrunk to {steps}: {}", path.display())?;
     writeln!(out, "        {}", specimen.reason())?;
-    specimen.draft.steps.iter().try_for_each(|step| writeln!(out, "        {DIM}- {}{DIM:#}", step.node))
+    specimen.draft.steps.iter().try_for_each(|step| writeln!(out, "        {DIM}- {}{DIM:#}", unbraced(&step.node)))
+}
+
+fn unbraced(step: &Node) -> String {
+    let text = step.to_string();
+    text.strip_prefix("{ ").and_then(|text| text.strip_suffix(" }")).unwrap_or(&text).to_owned()
 }
 
 pub fn error(out: &mut impl Write, error: &RunError, path: &Path) -> io::Result<()> {
@@ -42,6 +47,9 @@ pub fn totals(out: &mut impl Write, search: &Search, files: &[PathBuf]) -> io::R
     let (found, runs) = (counted(files.len() as u64, "finding"), counted(counts.runs, "run"));
     write!(out, "{colour}{found}{colour:#} in {runs}: {} violated, {} stuck", counts.violated, counts.stuck)?;
     writeln!(out, ", {} with an error, {} invalid", counts.errors, counts.invalid)?;
+    if counts.hurried > 0 {
+        writeln!(out, "{} never came to rest, and had no long wait or aftermath", counted(counts.hurried, "run"))?;
+    }
     let first_fault = search.first_invalid.iter().flat_map(|errors| errors.iter()).next();
     first_fault.map_or(Ok(()), |fault| writeln!(out, "The first invalid procedure: {}", fault.message()))
 }

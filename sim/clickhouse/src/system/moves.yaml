@@ -1,8 +1,9 @@
 # What operators do to an installation, and what they meet in Kubernetes. docs/explore.md explains the format.
 
 # One more replica, on whatever volume and node it gets.
-- on: cluster
+- on: growth
   weight: 4
+  retires: true
   when: &healthy
     until: { all: [{ reconcile: Completed }, { ready: hosts }] }
     for: 15s

@@ -17,7 +17,8 @@ pub fn of(system: &ClickHouse) -> Repertoire {
             ("$more_replicas", (hosts.len() + 1).to_string()),
             ("$more_shards", (cluster.shards.len() + 1).to_string()),
         ];
-        targets.push(Target { role: "cluster", words });
+        // A move that adds `$next` for good retires the `growth`, and leaves the `cluster` to the others.
+        targets.extend(["cluster", "growth"].map(|role| Target { role, words: words.clone() }));
         for shard in &cluster.shards {
             let roles: &[&str] = if shard.hosts.len() > 1 { &["host", "replica"] } else { &["host"] };
             for host in &shard.hosts {
