@@ -137,8 +137,8 @@ impl<'a> Search<'a> {
         let symptoms: Vec<Symptom> = broken.map(Symptom::of).filter(is_wanted).collect();
         let mut shown = std::collections::BTreeSet::new();
         for symptom in symptoms {
-            // A run's later violations mostly follow from its first, so they count only if the invariant is new.
-            let is_old = |it: &Finding| it.specimen.run.violation(&symptom.invariant).is_some();
+            // A run's later violations mostly follow from its first, so they count only if the symptom is new.
+            let is_old = |it: &Finding| symptom.find_in(&it.specimen.run).is_some();
             if let Some(known) = self.explanation(&draft, &symptom) {
                 shown.insert(known);
             } else if shown.is_empty() || !self.findings.iter().any(is_old) {

@@ -40,12 +40,29 @@ impl Specimen {
         let families = [Edits::Parts, Edits::Steps, Edits::NestedSteps, Edits::Hosts(&sizes), Edits::Values];
         let mut unchanged = 0;
         for edits in families.iter().cycle() {
+            self.drop_unreached_steps(bench);
+            // A whole move may have served only to set the scene, as by changing the leader, which a seed can do too.
+            let seeds = if matches!(edits, Edits::Parts) { seeds.max(SAMPLE) } else { seeds };
             unchanged = if self.apply(bench, *edits, seeds) { 0 } else { unchanged + 1 };
             if unchanged == families.len() {
                 break;
             }
         }
         self
+    }
+
+    /// The steps after the one at which the run is stuck can go, even if they are only a part of a move.
+    fn drop_unreached_steps(&mut self, bench: &Bench) {
+        let mut draft = self.draft.clone();
+        while self.run.stuck.is_some() && draft.steps.pop().is_some() {
+            let run = bench.plan(&draft).map(|plan| plan.run(self.run.seed, &self.options(bench, &plan)));
+            match run {
+                Ok(run) if run.stuck == self.run.stuck && self.is_repeated_by(&run) => {
+                    (self.draft, self.run) = (draft.clone(), run);
+                }
+                _ => break,
+            }
+        }
     }
 
     /// An edit shifts the random draws, so the rarer the failure, the more seeds it takes to see it again.

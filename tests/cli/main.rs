@@ -1,8 +1,10 @@
 //! The binary, run as a user would run it.
 
 mod explain;
+mod explore;
 mod library;
 mod run;
+mod shrink;
 
 use std::path::Path;
 use std::process::Command;
