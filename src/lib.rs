@@ -10,6 +10,7 @@
 //! ```
 
 mod cli;
+mod explore;
 mod report;
 mod testing;
 

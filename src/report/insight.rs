@@ -96,7 +96,7 @@ mod tests {
             bounds(&(0..count).map(|at| (Duration::secs(at), fails(at))).collect::<Vec<_>>())
         };
         assert_eq!(bounds(100, |at| at < 14).as_deref(), Some("less than 14s"));
-        assert_eq!(bounds(100, |at| (20..50).contains(&at)).as_deref(), Some("at least 20s and less than 50s"));
+        assert_eq!(bounds(100, |at| (30..70).contains(&at)).as_deref(), Some("at least 30s and less than 1m10s"));
         assert_eq!(
             [bounds(100, |at| at % 3 == 1), bounds(100, |at| at == 5), bounds(6, |at| at < 3), bounds(100, |_| true)],
             [const { None }; 4]

@@ -3,6 +3,7 @@
 pub mod against;
 mod case;
 mod directory;
+pub mod findings;
 pub mod github;
 pub mod html;
 mod insight;

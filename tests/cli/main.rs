@@ -4,8 +4,10 @@ mod authoring;
 mod bad_input;
 mod ci;
 mod explain;
+mod explore;
 mod library;
 mod run;
+mod shrink;
 
 use std::path::Path;
 use std::process::Command;

@@ -116,7 +116,10 @@ impl Pass {
         let hosts = self
             .io
             .call(|site| site.sim.hosts().ids().filter(|&host| site.slot(host).config.is_some()).collect::<Vec<_>>());
-        let deletions = hosts.await.into_iter().map(async |id| Ok::<(), ()>(self.delete_host(id).await));
+        let deletions = hosts.await.into_iter().map(async |id| {
+            self.delete_host(id).await;
+            Ok::<(), ()>(())
+        });
         _ = churnsim_scenario::try_all(deletions).await;
         self.io.call(|site| (site.model.kube.maps, site.model.operator.installation) = Default::default()).await;
     }
