@@ -3,6 +3,7 @@
 mod check;
 mod files;
 mod list;
+mod real;
 mod replay;
 mod run;
 mod setup;
@@ -29,6 +30,8 @@ enum Command {
     Run(run::Args),
     /// Run one seed again, and show what happened
     Replay(replay::Args),
+    /// Run the same steps on real Consul processes, and compare
+    Real(real::Args),
     /// Validate scenarios without running them
     Check(check::Args),
     /// Describe the verbs, conditions, invariants, switches and versions
@@ -81,6 +84,7 @@ pub fn main(systems: &Systems) -> ExitCode {
         let status = match command {
             Command::Run(args) => run::run(systems, &args, &mut out),
             Command::Replay(args) => replay::replay(systems, &args, &mut out),
+            Command::Real(args) => real::real(systems, &args, &mut out),
             Command::List(args) => list::list(systems, &args, &mut out),
             Command::Check(args) => check::check(systems, &args, &mut out),
         };

@@ -3,6 +3,7 @@
 pub mod against;
 pub mod html;
 mod insight;
+pub mod comparison;
 pub mod json;
 pub mod reference;
 pub mod state;

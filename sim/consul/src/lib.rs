@@ -17,4 +17,4 @@ mod system;
 mod wire;
 
 pub use release::{Switch, Version};
-pub use system::Consul;
+pub use system::{Consul, real};

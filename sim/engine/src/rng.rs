@@ -12,6 +12,11 @@ use crate::{Digest, Duration, DurationRange};
 pub struct Share(u32);
 
 impl Share {
+    /// How many in a million.
+    pub fn parts_per_million(self) -> u32 {
+        self.0
+    }
+
     /// Never.
     pub const NONE: Self = Self(0);
     /// Always.

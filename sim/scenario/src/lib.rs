@@ -17,7 +17,7 @@ mod world;
 
 pub use driver::{Done, Driver, Failure, HostAction, NewAddress, Wake};
 pub use input::{Error, Errors, Fields, Node, Result, Setting, Source, Span, Value, parse_seeds, parse_time, suggest};
-pub use plan::{Drawn, Expect, Nodes, Plan, Reader};
+pub use plan::{Demand, Drawn, Expect, Nodes, Plan, Reader};
 pub use reference::{Definition, Section, Topic};
 pub use run::{
     Cue, Draw, Entry, Film, Findings, Happening, History, Lane, Measure, Moment, Options, Outcome, Picks, Run,

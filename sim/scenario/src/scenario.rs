@@ -25,7 +25,7 @@ const KEYS: [&str; 13] = [
 ];
 
 /// A plan, without the type of its system.
-trait AnyPlan: Send + Sync {
+trait AnyPlan: std::any::Any + Send + Sync {
     fn run(&self, seed: u64, options: &Options) -> Run;
     fn summary(&self) -> String;
     fn expect(&self) -> &Expect;
@@ -248,6 +248,11 @@ impl Variant {
     /// What is simulated, and what that was checked against.
     pub fn summary(&self) -> String {
         self.plan.summary()
+    }
+
+    /// The plan, if it is for the system `S`.
+    pub fn plan<S: System>(&self) -> Option<&Plan<S>> {
+        (&*self.plan as &dyn std::any::Any).downcast_ref()
     }
 
     /// What a sweep must show.

@@ -52,7 +52,8 @@ struct Idle {
 }
 
 impl<S: System> World<S> {
-    pub(crate) fn new(plan: &Plan<S>, seed: u64, options: &Options) -> Self {
+    /// The plan's hosts, stopped.
+    pub fn new(plan: &Plan<S>, seed: u64, options: &Options) -> Self {
         let mut sim = Sim::new(seed);
         let allowance = limits::EVENTS + limits::EVENTS_PER_HOST * plan.handles.len() as u64;
         sim.set_max_events(options.max_events.unwrap_or(allowance));

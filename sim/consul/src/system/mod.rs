@@ -9,6 +9,7 @@ mod grounds;
 mod history;
 mod idle;
 mod invariants;
+pub mod real;
 mod setup;
 mod verbs;
 mod view;

@@ -38,7 +38,7 @@ pub struct Cluster {
     /// `a.` for the cluster `a`, and empty for the only one.
     pub prefix: String,
     pub version: Version,
-    switches: Vec<(Switch, bool)>,
+    pub switches: Vec<(Switch, bool)>,
     servers: u32,
     clients: u32,
     server_config: Arc<AgentConfig>,

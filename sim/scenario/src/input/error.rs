@@ -47,6 +47,12 @@ impl Error {
         Self { span: self.span.or_else(|| Some(span.clone())), ..self }
     }
 
+    /// Names the file, for an error that has no place in it.
+    #[must_use]
+    pub fn within(self, path: &str) -> Self {
+        Self { message: format!("{path}: {}", self.message), ..self }
+    }
+
     /// What is wrong.
     pub fn message(&self) -> &str {
         &self.message

@@ -1,6 +1,7 @@
 //! From a tree to a checked plan, which all seeds share.
 
 mod condition;
+mod demands;
 mod expect;
 mod expr;
 mod invariants;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use churnsim_engine::{DurationRange, Network, Share};
 
 pub(crate) use condition::Condition;
+pub use demands::Demand;
 pub use expect::Expect;
 pub(crate) use expr::{Exprs, describe_host};
 pub(crate) use invariants::{ASSERT, Check, FOLLOW_UP, Invariants, SETTLES};

@@ -1,0 +1,171 @@
+//! `churnsim real`.
+
+mod record;
+mod worker;
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, mpsc};
+
+use churnsim_consul::Consul;
+use churnsim_consul::real::{self, Binary};
+use churnsim_scenario::{Error, Errors, Job, Options, Plan, Run, RunError, Scenario, Setting, Systems, Variant, sweep};
+
+use self::worker::Assignment;
+use super::{Outcome, Status, files, ignore_closed_pipe};
+use crate::report::comparison::{self, Comparison, Verdict};
+use crate::report::{Case, Tables};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Scenario files, or directories of them
+    #[arg(value_name = "FILE", required = true)]
+    paths: Vec<PathBuf>,
+    /// The Consul executable, of the scenario's version
+    #[arg(long, value_name = "PATH")]
+    binary: PathBuf,
+    /// How many real runs of each scenario. Their steps draw from the seeds 0 to N-1
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    runs: u64,
+    /// How many real runs go on at once
+    #[arg(long, short, value_name = "N", default_value = "4")]
+    jobs: NonZeroUsize,
+    /// The variant. The file itself is `base`
+    #[arg(long, value_name = "NAME", default_value = Variant::BASE)]
+    variant: String,
+    /// Change one value of the scenario, as in consul.version=2.0.1 or steps.0.wait=5s
+    #[arg(long = "set", value_name = "KEY.PATH=VALUE")]
+    settings: Vec<String>,
+    /// Run a scenario even if its waits and time-outs add up to more than 30 minutes
+    #[arg(long)]
+    long_waits: bool,
+    /// Where the agents' logs and the reports go
+    #[arg(long, value_name = "DIR", default_value = "reports/real")]
+    out: PathBuf,
+}
+
+/// One scenario's variant, which is for Consul.
+struct Subject<'a> {
+    scenario: &'a Scenario,
+    variant: &'a Variant,
+    plan: &'a Plan<Consul>,
+}
+
+pub fn real(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
+    let settings: Vec<Setting> = args.settings.iter().map(|setting| setting.parse()).collect::<Result<_, _>>()?;
+    if let Some(assignment) = Assignment::of_this_process() {
+        return assignment.carry_out(systems, &settings, &args.variant, out);
+    }
+    let scenarios = files::load(systems, &args.paths, &settings)?;
+    let subjects: Vec<Subject> =
+        scenarios.iter().map(|scenario| Subject::of(scenario, &args.variant)).collect::<Result<_, _>>()?;
+    refuse(&subjects, |Subject { variant, plan, .. }| {
+        Binary::objections(plan, variant.notes(), variant.handles().len(), args.long_waits)
+    })?;
+    let binary = Binary::examine(&args.binary)?;
+    refuse(&subjects, |subject| binary.mismatches(subject.plan))?;
+
+    let mut tables = Tables::create(&args.out)?;
+    let folders = log_folders(&subjects, &args.out);
+    // The simulation comes first, so that it does not take the processor from real agents.
+    let simulated: Vec<Vec<Run>> = subjects.iter().map(|subject| simulate(subject.variant)).collect();
+    let assign = |(subject, folder): (&Subject, &PathBuf)| {
+        let assignment = |seed| Assignment {
+            scenario: subject.scenario.path.clone().into(),
+            seed,
+            binary: binary.path.clone(),
+            logs: folder.join(format!("run-{seed}")),
+        };
+        (0..args.runs).map(assignment).collect::<Vec<_>>()
+    };
+    let runs = run_all(&subjects.iter().zip(&folders).flat_map(assign).collect::<Vec<_>>(), args.jobs);
+
+    let mut status = Status::Met;
+    for (index, real) in runs.chunks(args.runs as usize).enumerate() {
+        let Subject { scenario, variant, plan } = subjects[index];
+        let case = Case { scenario, variant, seeds: 0..args.runs, tally: Default::default() };
+        real.iter().try_for_each(|run| tables.add(&case, run))?;
+        let comparison = Comparison {
+            scenario,
+            variant,
+            simulated: &simulated[index],
+            real,
+            unobserved: real::unobserved(plan),
+            has_aftermath: plan.has_aftermath(),
+            logs: &folders[index],
+        };
+        ignore_closed_pipe(comparison::write(out, &comparison))?;
+        status = status.max(match comparison.verdict() {
+            _ if real.iter().any(|run| matches!(run.error, Some(RunError::Fault(_)))) => Status::Fault,
+            Verdict::Met => Status::Met,
+            Verdict::Unmet | Verdict::Unobserved(_) => Status::Unmet,
+        });
+    }
+    tables.commit()?;
+    Ok(status)
+}
+
+impl<'a> Subject<'a> {
+    fn of(scenario: &'a Scenario, variant: &str) -> Result<Self, Error> {
+        let variant = scenario.variant(variant)?;
+        let plan =
+            variant.plan().ok_or_else(|| Error::new(format!("{}: only Consul can be run for real", scenario.path)))?;
+        Ok(Self { scenario, variant, plan })
+    }
+}
+
+fn refuse(subjects: &[Subject], objections: impl Fn(&Subject) -> Vec<Error>) -> Result<(), Errors> {
+    let mut errors = Errors::default();
+    for subject in subjects {
+        objections(subject).into_iter().for_each(|error| errors.push(error.within(&subject.scenario.path)));
+    }
+    errors.or(())
+}
+
+/// A directory for each subject, named after its file.
+fn log_folders(subjects: &[Subject], out: &Path) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for subject in subjects {
+        let stem = Path::new(&subject.scenario.path).file_stem().unwrap_or_default().to_string_lossy();
+        let names = std::iter::once(stem.to_string()).chain((2..).map(|number| format!("{stem}-{number}")));
+        let free = names.map(|name| out.join("logs").join(name)).find(|folder| !folders.contains(folder));
+        folders.extend(free);
+    }
+    folders
+}
+
+fn simulate(variant: &Variant) -> Vec<Run> {
+    let (mut runs, threads) = (Vec::new(), std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
+    let _ = sweep(&[Job { variant, seeds: variant.seeds.clone() }], threads, &Options::default(), |_, run| {
+        runs.push(run);
+        ControlFlow::<()>::Continue(())
+    });
+    runs
+}
+
+/// The runs, in the order of their assignments.
+fn run_all(assignments: &[Assignment], jobs: NonZeroUsize) -> Vec<Run> {
+    /// Agents that all start in the same instant starve each other, and then miss their timers.
+    const STAGGER: std::time::Duration = std::time::Duration::from_millis(500);
+
+    let (work, (sender, results)) = (Mutex::new(assignments.iter().enumerate()), mpsc::channel());
+    let next = || work.lock().expect("no thread panics with the lock").next();
+    anstream::eprintln!("Real runs take real time: {} to do, up to {jobs} at once.", assignments.len());
+    std::thread::scope(|scope| {
+        for _ in 0..jobs.get().min(assignments.len()) {
+            scope.spawn(|| {
+                while let Some((index, assignment)) = next() {
+                    let run = assignment.delegate();
+                    anstream::eprintln!("{}: {} after {}", assignment.logs.display(), run.outcome(), run.simulated);
+                    sender.send((index, run)).expect("the receiver outlives the threads");
+                }
+            });
+            std::thread::sleep(STAGGER);
+        }
+    });
+    let mut runs: Vec<(usize, Run)> = results.try_iter().collect();
+    runs.sort_by_key(|(index, _)| *index);
+    runs.into_iter().map(|(_, run)| run).collect()
+}
