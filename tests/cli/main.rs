@@ -2,6 +2,7 @@
 
 mod explain;
 mod library;
+mod real;
 mod run;
 
 use std::path::Path;
