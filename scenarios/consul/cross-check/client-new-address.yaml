@@ -12,3 +12,4 @@ steps:
   - recreate: { node: c1, keep: [name, disk] }
   - { until: { member: { node: c1, status: alive } }, timeout: 150s, may_fail: true, measure: seen at the new address }
   - { assert: { logged: { node: servers, text: Conflicting address } }, may_fail: true, measure: conflict was logged }
+expect: { violates: [members_converge], share: 90%..100% }

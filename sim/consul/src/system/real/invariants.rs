@@ -1,18 +1,21 @@
 //! The invariants that real agents let one see.
 
-use churnsim_scenario::{Driver, Findings, Plan, Subject};
+use churnsim_scenario::{Demand, Driver, Findings, Plan, Subject};
 
 use super::api::ip_of;
 use super::rig::Rig;
 use crate::Consul;
 use crate::serf::Status;
+use crate::system::conditions::Condition;
+
+const REQUESTS_SUCCEED: &str = "requests_succeed";
 
 type Check = fn(&Rig, &mut Findings);
 
 /// Any other needs an agent's memory, or each one of its changes. Of `follow_up`, only a failure can be seen.
 const OBSERVED: &[(&str, Check)] = &[
     ("leader_available", leader_available),
-    ("requests_succeed", requests_succeed),
+    (REQUESTS_SUCCEED, requests_succeed),
     ("members_converge", members_converge),
     ("voters_match", voters_match),
     ("catalog_matches_agents", catalog_matches_agents),
@@ -22,6 +25,14 @@ const OBSERVED: &[(&str, Check)] = &[
 /// The plan's invariants of which a real run cannot show that they hold.
 pub fn unobserved(plan: &Plan<Consul>) -> Vec<&'static str> {
     plan.built_in_invariants().filter(|name| !is_observed(name)).collect()
+}
+
+/// Whether anything in the plan asks if requests work. Probes disturb agents a little, so they are sent only then.
+pub fn needs_probes(plan: &Plan<Consul>) -> bool {
+    let asks = |(_, demand): &(String, Demand<Consul>)| {
+        matches!(demand, Demand::Condition(Condition::RequestOk(_)) | Demand::Invariant(REQUESTS_SUCCEED))
+    };
+    plan.built_in_invariants().any(|name| name == REQUESTS_SUCCEED) || plan.demands().iter().any(asks)
 }
 
 pub fn is_observed(invariant: &str) -> bool {

@@ -17,8 +17,9 @@ const PAUSE: Duration = Duration::from_millis(40);
 const ALERT: Duration = Duration::from_millis(150);
 const CALM: Duration = Duration::from_secs(1);
 const LOOK_TIMEOUT: Duration = Duration::from_secs(2);
+pub const PROBE_KEY: &str = "churnsim-probe";
 const PROBE_INTERVAL: Duration = Duration::from_secs(2);
-const PROBE_RETRY: Duration = Duration::from_millis(250);
+const PROBE_RETRY: Duration = Duration::from_millis(500);
 /// A request that is held for this long is waiting for a leader.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -77,16 +78,20 @@ impl Lookout {
                 }
             }
         });
-        let (over, out) = (Arc::clone(&is_over), outbox.clone());
+        Self(is_over)
+    }
+
+    /// Also keeps sending requests through the agent.
+    pub fn probe(&self, outbox: &Outbox) {
+        let (over, out) = (Arc::clone(&self.0), outbox.clone());
         std::thread::spawn(move || {
-            let api = Api::of(host, Some(PROBE_TIMEOUT));
+            let api = Api::of(out.host, Some(PROBE_TIMEOUT));
             while !over.load(Ordering::Relaxed) {
                 let works = probe(&api) || probe(&api);
                 out.send(News::Probe { works });
                 std::thread::sleep(if works { PROBE_INTERVAL } else { PROBE_RETRY });
             }
         });
-        Self(is_over)
     }
 }
 
@@ -118,6 +123,6 @@ fn look(api: &Api, role: Role, ip: Ip) -> Option<Sight> {
 
 /// A consistent read takes a write's way to the leader and needs a quorum too, but adds nothing to the log.
 fn probe(api: &Api) -> bool {
-    let answer = api.send(&Request::get("kv/churnsim-probe?consistent"));
+    let answer = api.send(&Request::get(format!("kv/{PROBE_KEY}?consistent")));
     answer.is_ok_and(|answer| matches!(answer.status, StatusCode::OK | StatusCode::NOT_FOUND))
 }

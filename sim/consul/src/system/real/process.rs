@@ -10,7 +10,7 @@ use std::sync::{Arc, mpsc};
 use churnsim_engine::HostId;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::lookout::{Bell, Sight};
+use super::lookout::{Bell, PROBE_KEY, Sight};
 
 pub enum News {
     Line(String),
@@ -61,7 +61,8 @@ impl Process {
         let (reader, writer) = io::pipe()?;
         let mut command = Command::new(binary);
         command.arg("agent").arg("-config-file").arg(config).env_clear();
-        command.envs([("CHECKPOINT_DISABLE", "1"), ("GODEBUG", "netdns=go"), ("GOMAXPROCS", "1")]);
+        // No `GOMAXPROCS=1` to save load: with it, Consul 1.7.3 often logs its first SIGTERM and runs on.
+        command.envs([("CHECKPOINT_DISABLE", "1"), ("GODEBUG", "netdns=go")]);
         // In a process group of its own, it does not take Ctrl-C for an order to leave.
         command.process_group(0).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         if let Some(group) = group {
@@ -73,8 +74,11 @@ impl Process {
                 let line = String::from_utf8_lossy(&line).into_owned();
                 // A full disk costs the log, not the run.
                 drop(log.write_all(format!("{line}\n").as_bytes()));
-                // Errors repeat while nothing changes.
-                if !line.contains("[ERR") {
+                if line.contains(PROBE_KEY) {
+                    continue;
+                }
+                // These repeat while nothing changes.
+                if !line.contains("[ERR") && !line.contains("No servers available") {
                     bell.ring();
                 }
                 outbox.send(News::Line(line));

@@ -47,6 +47,7 @@ pub struct Rig {
     binary: PathBuf,
     logs: PathBuf,
     keys: StandInKeys,
+    sends_probes: bool,
     bell: Arc<Bell>,
     sender: mpsc::Sender<Letter>,
     inbox: mpsc::Receiver<Letter>,
@@ -74,6 +75,7 @@ impl Rig {
             binary: binary.to_owned(),
             logs: logs.to_owned(),
             keys: StandInKeys::default(),
+            sends_probes: invariants::needs_probes(plan),
             bell: Arc::default(),
             sender,
             inbox,
@@ -159,8 +161,11 @@ impl Rig {
             (namespace::has_groups().then(|| firewall::group(host)), self.logs.join(format!("{handle}.log")));
         let process = Process::spawn(&self.binary, &config, group, &log, Arc::clone(&self.bell), outbox.clone())
             .map_err(|error| format!("cannot start {handle}: {error}"))?;
-        let _lookout = Lookout::post(host, self.ledger.state.fleet[host].role, ip, Arc::clone(&self.bell), &outbox);
-        self.agents.insert(host, Agent { process, _lookout, outbox, sight: None, takes_requests: false });
+        let lookout = Lookout::post(host, self.ledger.state.fleet[host].role, ip, Arc::clone(&self.bell), &outbox);
+        if self.sends_probes {
+            lookout.probe(&outbox);
+        }
+        self.agents.insert(host, Agent { process, _lookout: lookout, outbox, sight: None, takes_requests: false });
         Ok(())
     }
 
