@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use churnsim_engine::{HostId, Power};
+use churnsim_engine::{Duration, HostId, Power};
 use churnsim_scenario::{Done, Driver, Failure, HostAction, Nodes};
 use serde_json::{Value, json};
 use ureq::http::{Method, StatusCode};
@@ -11,13 +11,15 @@ use super::agent_config::go_duration;
 use super::api::{Api, Request, Response, escaped};
 use super::namespace::{output_of, tool, write};
 use super::process::News;
-use super::rig::{Cue, Rig};
+use super::rig::{Cue, Rig, too_busy};
 use crate::config::{AgentConfig, AutopilotConfig, Layer, Role};
 use crate::system::setup::ClusterId;
 use crate::system::verbs::{Addition, KeyValue, Target, Verb};
 use crate::wire::RPC_PORT;
 
 const DEFAULT_KEY: &str = "churnsim";
+/// An agent answers within a fraction of a second, unless the processor is starved.
+const MAX_START_UP: Duration = Duration::secs(5);
 const AUTOPILOT: &str = "operator/autopilot/configuration";
 /// A request crosses up to two pooled connections, and each can be dead once.
 const RECONNECTIONS: u32 = 2;
@@ -31,10 +33,15 @@ pub async fn act(cue: &Cue<'_>, host: HostId, action: &HostAction) -> Done {
     let boot = cue.world().hosts()[host].boots;
     match action {
         HostAction::Start => {
-            cue.until(|rig| {
-                has_exited(rig, host, boot) || rig.agents.get(&host).is_some_and(|agent| agent.sight.is_some())
-            })
-            .await;
+            let is_decided = |rig: &Rig| {
+                has_exited(rig, host, boot)
+                    || rig.hosts()[host].power == Power::Paused
+                    || rig.agents.get(&host).is_some_and(|agent| agent.sight.is_some())
+            };
+            if cue.within(MAX_START_UP, cue.until(is_decided)).await.is_err() {
+                let sign = format!("{} took over {MAX_START_UP} to start", cue.world().handle(host));
+                return cue.abort(too_busy(&sign)).await;
+            }
             let rig = cue.world();
             if has_exited(&rig, host, boot) {
                 let why = rig.last_lines.get(&host).map_or("it printed nothing", String::as_str);

@@ -23,6 +23,16 @@ use crate::system::{Consul, World};
 
 pub type Cue<'a> = churnsim_scenario::Cue<'a, Consul, Rig>;
 
+/// The run's thread wakes at least this often, to see how late it is.
+const PULSE: Duration = Duration::millis(250);
+/// Agents that are held up for as long as a gossip probe waits begin to suspect each other.
+const MAX_LATENESS: Duration = Duration::secs(1);
+
+/// Ends a run whose outcome would say more of the machine than of Consul.
+pub fn too_busy(sign: &str) -> RunError {
+    RunError::Limit(format!("the machine is too busy for a true result: {sign}; lower --jobs"))
+}
+
 /// A process, running or paused, and what was last seen of it.
 pub struct Agent {
     process: Process,
@@ -223,8 +233,13 @@ impl Driver<Consul> for Rig {
             if now >= until.min(glance) {
                 return Ok(if now >= until { Wake::Steps } else { Wake::Invariants });
             }
-            let patience = std::time::Duration::from_micros((until.min(glance) - now).as_micros());
-            if self.inbox.recv_timeout(patience).is_ok_and(|letter| self.read(letter)) {
+            let patience = (until.min(glance) - now).min(PULSE);
+            let letter = self.inbox.recv_timeout(std::time::Duration::from_micros(patience.as_micros()));
+            let lateness = self.now() - (now + patience);
+            if lateness > MAX_LATENESS {
+                return Err(too_busy(&format!("a timer was {lateness} late")));
+            }
+            if letter.is_ok_and(|letter| self.read(letter)) {
                 self.revision += 1;
                 return Ok(Wake::Steps);
             }
