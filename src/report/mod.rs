@@ -1,9 +1,9 @@
 //! Everything that churnsim writes: for terminals, for programs, and into the report directory.
 
 pub mod against;
+pub mod comparison;
 pub mod html;
 mod insight;
-pub mod comparison;
 pub mod json;
 pub mod reference;
 pub mod state;

@@ -85,7 +85,8 @@ pub fn real(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let mut status = Status::Met;
     for (index, real) in runs.chunks(args.runs as usize).enumerate() {
         let Subject { scenario, variant, plan } = subjects[index];
-        let case = Case { scenario, variant, seeds: 0..args.runs, tally: Default::default() };
+        let case =
+            Case { scenario, variant, seeds: 0..args.runs, tally: Default::default(), insight: Default::default() };
         real.iter().try_for_each(|run| tables.add(&case, run))?;
         let comparison = Comparison {
             scenario,

@@ -63,7 +63,7 @@ impl Assignment {
         let scenario = systems.load(&self.scenario, settings)?;
         let run = real::run(Subject::of(&scenario, variant)?.plan, self.seed, &self.binary, &self.logs)?;
         let mut text = anstream::StripStream::new(Vec::new());
-        run.trace.iter().try_for_each(|moment| story::line(&mut text, moment))?;
+        story::log(&mut text, run.trace.iter())?;
         std::fs::write(self.logs.join("story.txt"), text.into_inner())?;
         serde_json::to_writer(out, &Record::of(run)).map_err(|error| Error::new(error.to_string()))?;
         Ok(Status::Met)
