@@ -8,6 +8,7 @@ mod foresee;
 mod list;
 mod merge;
 mod new;
+mod real;
 mod replay;
 mod run;
 mod setup;
@@ -41,6 +42,8 @@ enum Command {
     Explore(explore::Args),
     /// Cut a failing scenario down to the steps that matter
     Shrink(shrink::Args),
+    /// Run the same steps on real Consul processes, and compare
+    Real(real::Args),
     /// Validate scenarios without running them
     Check(check::Args),
     /// Describe the verbs, conditions, invariants, switches and versions
@@ -103,6 +106,7 @@ pub fn main(systems: &Systems) -> ExitCode {
             Command::Replay(args) => replay::replay(systems, &args, &mut out),
             Command::Explore(args) => explore::explore(systems, &args, &mut out),
             Command::Shrink(args) => shrink::shrink(systems, &args, &mut out),
+            Command::Real(args) => real::real(systems, &args, &mut out),
             Command::List(args) => list::list(systems, &args, &mut out),
             Command::Check(args) => check::check(systems, &args, &mut out),
             Command::Merge(args) => merge::merge(&args, &mut out),

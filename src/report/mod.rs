@@ -2,6 +2,7 @@
 
 pub mod against;
 mod case;
+pub mod comparison;
 mod directory;
 pub mod findings;
 pub mod github;

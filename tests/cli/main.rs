@@ -6,6 +6,7 @@ mod ci;
 mod explain;
 mod explore;
 mod library;
+mod real;
 mod run;
 mod shrink;
 
