@@ -24,9 +24,10 @@ mod tables;
 pub mod terminal;
 
 pub use case::{Case, Fingerprint};
+pub use directory::Directory;
 pub use replay_command::ReplayCommand;
 pub use rows::{Key, Rows};
 pub use shard::Shard;
 pub use summary::Summary;
 pub use sweep::{Report, Sweep};
-pub use tables::StoredTables;
+pub use tables::{FILES as TABLE_FILES, StoredTables, Tables};

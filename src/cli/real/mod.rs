@@ -16,7 +16,7 @@ use churnsim_scenario::{Error, Errors, Job, Options, Plan, Run, RunError, Scenar
 use self::worker::Assignment;
 use super::{Outcome, Status, files, ignore_closed_pipe};
 use crate::report::comparison::{self, Comparison, Verdict};
-use crate::report::{Case, Tables};
+use crate::report::{Case, Directory, Fingerprint, Rows, TABLE_FILES, Tables};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,7 +67,8 @@ pub fn real(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let binary = Binary::examine(&args.binary)?;
     refuse(&subjects, |subject| binary.mismatches(subject.plan))?;
 
-    let mut tables = Tables::create(&args.out)?;
+    let mut directory = Directory::open(&args.out, &TABLE_FILES)?;
+    let mut tables = Tables::create(&directory)?;
     let folders = log_folders(&subjects, &args.out);
     // The simulation comes first, so that it does not take the processor from real agents.
     let simulated: Vec<Vec<Run>> = subjects.iter().map(|subject| simulate(subject.variant)).collect();
@@ -85,9 +86,8 @@ pub fn real(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let mut status = Status::Met;
     for (index, real) in runs.chunks(args.runs as usize).enumerate() {
         let Subject { scenario, variant, plan } = subjects[index];
-        let case =
-            Case { scenario, variant, seeds: 0..args.runs, tally: Default::default(), insight: Default::default() };
-        real.iter().try_for_each(|run| tables.add(&case, run))?;
+        let case = Case::new(scenario, Fingerprint::default(), variant, 0..args.runs);
+        real.iter().try_for_each(|run| tables.add(&Rows::of(&case, run)))?;
         let comparison = Comparison {
             scenario,
             variant,
@@ -104,7 +104,8 @@ pub fn real(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
             Verdict::Unmet | Verdict::Unobserved(_) => Status::Unmet,
         });
     }
-    tables.commit()?;
+    tables.stage(&mut directory)?;
+    directory.commit()?;
     Ok(status)
 }
 
