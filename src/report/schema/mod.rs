@@ -61,8 +61,9 @@ fn common_keys() -> Value {
     }));
     let explore = closed(json!({
         "steps": { "type": "array", "description": "The verbs to try" },
-        "length": described(words::text(), "How many steps a procedure has (default 1..6)"),
+        "length": described(words::text(), "How many moves a procedure has (default 1..6)"),
         "keep_quorum": described(words::flag(), "Never take down a majority (default true)"),
+        "moves": { "type": "array", "description": "Your own moves, in place of the system's" },
     }));
     json!({
         "name": described(words::text(), "For reports (default: the file's stem)"),
