@@ -77,6 +77,8 @@ pub struct HostSpec {
 pub struct HostConfig {
     pub values: BTreeMap<String, Digest>,
     pub loads_async: Option<bool>,
+    /// Whether it adds clusters of its own to `remote_servers`.
+    pub defines_clusters: bool,
     /// A hash of the `zookeeper` section, and its session timeout.
     pub keeper: Option<(Digest, Duration)>,
 }
@@ -244,12 +246,17 @@ impl HostConfig {
         };
         for section in ["settings", "profiles", "quotas", "files"] {
             for (key, value) in level.get(section).map_or(Ok(&[][..]), Node::entries)? {
+                // As with `kubectl`, null takes a key away.
+                if value.is_null() {
+                    continue;
+                }
                 self.values.insert(format!("{section}/{}", key.key()), value.digest());
                 let matters = |text: &str| {
                     ["remote_servers", "async_load_databases", "<macros", "macros/", "<zookeeper"]
                         .iter()
                         .any(|word| text.contains(word))
                 };
+                self.defines_clusters |= [key.key(), value.key()].iter().any(|text| text.contains("remote_servers"));
                 match section {
                     "settings" if key.key() == "async_load_databases" => self.loads_async = Some(flag(value)?),
                     "settings" if matters(key.key()) => {

@@ -1,12 +1,14 @@
 //! SQL from a file or from a scenario.
 
+use std::sync::Arc;
+
 use churnsim_scenario::{Error, Node, Result, Source};
 
 use super::Spec;
-use crate::sql::{self, Command, DatabaseEngine, Engine, Statement, SyntaxError};
+use crate::sql::{self, Command, DatabaseEngine, Engine, Existing, Statement, SyntaxError};
 
 /// The clusters that the operator defines beside the declared ones, and the macro for a host's own.
-const GENERATED_CLUSTERS: [&str; 3] = ["{cluster}", "all-replicated", "all-sharded"];
+const GENERATED_CLUSTERS: [&str; 4] = ["{cluster}", "all-replicated", "all-sharded", "all-clusters"];
 
 /// The statements in a scalar.
 pub fn read_statements(node: &Node) -> Result<Vec<Statement>> {
@@ -33,12 +35,45 @@ pub fn read_schema(node: &Node, spec: &Spec, notes: &mut Vec<String>) -> Result<
         if statements.is_empty() {
             return Err(item.error(format!("{item} holds no SQL statement")).help("for no tables, leave `schema` out"));
         }
-        for statement in statements {
+        for mut statement in statements {
+            adapt(&mut statement, spec);
             check(&statement, spec, notes).map_err(|error| error.or_at(&place(statement.offset)))?;
             schema.push(statement);
         }
     }
+    forget_external_databases(&mut schema);
     Ok(schema)
+}
+
+/// A dump also creates the database that every server has, and may name clusters that the manifest's XML defines.
+fn adapt(statement: &mut Statement, spec: &Spec) {
+    let has_own_clusters = || spec.common.defines_clusters || spec.hosts().any(|host| host.config.defines_clusters);
+    let is_foreign =
+        |name: &str| spec.cluster(name).is_none() && !GENERATED_CLUSTERS.contains(&name) && has_own_clusters();
+    match &mut statement.command {
+        Command::CreateDatabase(name, _, existing) if &**name == "default" => *existing = Existing::Keep,
+        Command::Create { object, .. } if matches!(&object.engine, Engine::Distributed { cluster, .. } if is_foreign(cluster)) =>
+        {
+            Arc::make_mut(object).engine = Engine::External;
+        }
+        _ => {}
+    }
+}
+
+/// The tables of a database such as PostgreSQL are in no dump, and are taken to work.
+fn forget_external_databases(schema: &mut [Statement]) {
+    let external = schema.iter().filter_map(|statement| match &statement.command {
+        Command::CreateDatabase(name, DatabaseEngine::External, _) => Some(Arc::clone(name)),
+        _ => None,
+    });
+    let external: Vec<_> = external.collect();
+    for statement in schema {
+        if let Command::Create { object, .. } = &mut statement.command {
+            let object = Arc::make_mut(object);
+            object.reads.retain(|name| !external.contains(&name.database));
+            object.loads_after.retain(|name| !external.contains(&name.database));
+        }
+    }
 }
 
 fn check(statement: &Statement, spec: &Spec, notes: &mut Vec<String>) -> Result<()> {

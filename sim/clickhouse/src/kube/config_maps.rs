@@ -26,7 +26,7 @@ pub struct Cluster {
     pub shards: Vec<Shard>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Shard {
     pub replicas: Vec<HostId>,
     pub has_internal_replication: bool,

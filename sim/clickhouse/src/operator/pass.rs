@@ -210,6 +210,8 @@ impl Pass {
         }
         let all: Vec<HostId> = clusters.iter().flat_map(Cluster::hosts).collect();
         let sharded = all.iter().map(|&host| Shard { replicas: vec![host], has_internal_replication: false }).collect();
+        let shards = clusters.iter().flat_map(|cluster| cluster.shards.iter().cloned()).collect();
+        clusters.push(Cluster { name: "all-clusters".into(), shards });
         clusters.push(Cluster {
             name: "all-replicated".into(),
             shards: vec![Shard { replicas: all, has_internal_replication: true }],

@@ -120,7 +120,8 @@ impl<'a> Look<'a> {
 
     pub fn list(self, common: Option<&Common>) -> String {
         let clusters = common.iter().flat_map(|common| &common.clusters);
-        let declared = clusters.filter(|cluster| !["all-replicated", "all-sharded"].contains(&&*cluster.name));
+        let declared =
+            clusters.filter(|cluster| !["all-replicated", "all-sharded", "all-clusters"].contains(&&*cluster.name));
         let listed: Vec<String> = declared
             .map(|cluster| match cluster.hosts().map(|host| self.handle(host)).collect::<Vec<_>>() {
                 hosts if hosts.len() <= 6 => format!("{} = [{}]", cluster.name, hosts.join(" ")),

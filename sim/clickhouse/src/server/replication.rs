@@ -17,7 +17,9 @@ const FETCH_RETRY: Duration = Duration::secs(5);
 impl Replica {
     pub fn of(object: &Object, host: &HostSpec) -> Option<Self> {
         let Engine::Replicated { path, replica } = &object.engine else { return None };
-        let macros: [(&str, &str); 7] = [
+        let macros: [(&str, &str); 9] = [
+            ("{all-sharded-shard}", &host.service),
+            ("{server_uuid}", &host.service),
             ("{shard}", &host.shard),
             ("{replica}", &host.service),
             ("{cluster}", &host.cluster),
@@ -31,7 +33,11 @@ impl Replica {
                 if text.contains(name) { text.replace(name, value) } else { text }
             })
         };
-        Some(Self { path: expand(path).into(), name: expand(replica).into() })
+        // A macro of the user's own in a replica's name is there to tell hosts apart.
+        let name = Some(expand(replica))
+            .filter(|name| !name.contains('{'))
+            .map_or_else(|| Arc::clone(&host.service), Arc::from);
+        Some(Self { path: expand(path).into(), name })
     }
 }
 

@@ -82,7 +82,8 @@ impl Parser<'_> {
                 let engine = match engine_clause(self.rest).map(|(engine, _)| engine.to_ascii_lowercase()).as_deref() {
                     Some("ordinary") => DatabaseEngine::Ordinary,
                     Some("replicated") => DatabaseEngine::Replicated,
-                    _ => DatabaseEngine::Atomic,
+                    None | Some("atomic" | "lazy" | "memory") => DatabaseEngine::Atomic,
+                    Some(_) => DatabaseEngine::External,
                 };
                 return Ok(Command::CreateDatabase(object.name.name, engine, existing));
             }
@@ -93,7 +94,7 @@ impl Parser<'_> {
                 let copied = qualified(query, &self.database).filter(|_| !is_query);
                 let is_function =
                     copied.as_ref().is_some_and(|(_, length)| query.get(*length).is_some_and(|next| next.is('(')));
-                like = copied.filter(|_| !is_function).map(|(name, _)| name);
+                like = copied.map(|(name, _)| name).filter(|name| !is_function && !name.is_built_in());
                 object.loads_after = dictionaries(if is_query { head } else { self.rest }, &self.database);
                 object.engine = if is_function { Engine::External } else { self.table_engine(&object.name)? };
             }

@@ -65,6 +65,8 @@ pub enum DatabaseEngine {
     Atomic,
     Ordinary,
     Replicated,
+    /// Its tables live somewhere that is not modelled.
+    External,
 }
 
 /// What `CREATE` does about an object that exists.

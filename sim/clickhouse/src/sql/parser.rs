@@ -117,7 +117,9 @@ impl Parser<'_> {
 
     fn command(&mut self) -> Parsed<Command> {
         let kinds = ["TABLE", "VIEW", "DICTIONARY"];
-        Ok(if self.eat("CREATE") {
+        Ok(if self.eat_any(&["CREATE INDEX", "DROP INDEX"]) {
+            Command::Irrelevant
+        } else if self.eat("CREATE") {
             self.create()?
         } else if self.eat("USE") {
             self.database = self.text()?;
@@ -133,12 +135,14 @@ impl Parser<'_> {
         } else if self.eat_any(&["DROP TABLE", "DROP VIEW", "DROP DICTIONARY"]) {
             Command::Drop { if_exists: self.eat("IF EXISTS"), name: self.name()? }
         } else if self.eat("DETACH") && self.eat_any(&kinds) {
+            self.eat("IF EXISTS");
             Command::Detach(self.name()?)
         } else if self.eat("ATTACH") && self.eat_any(&kinds) {
+            self.eat("IF NOT EXISTS");
             Command::Attach(self.name()?)
         } else if self.eat_any(&["TRUNCATE TABLE IF EXISTS", "TRUNCATE TABLE", "TRUNCATE"]) {
             Command::Truncate(self.name()?)
-        } else if self.eat_any(&["ALTER TABLE", "OPTIMIZE TABLE"]) {
+        } else if self.eat_any(&["ALTER TABLE", "OPTIMIZE TABLE", "DELETE FROM"]) {
             Command::Alter(self.name()?)
         } else if self.eat("SYSTEM") {
             self.system()?
@@ -185,6 +189,9 @@ impl Parser<'_> {
             "STOP MERGES",
             "START MERGES",
             "RESTART REPLICA",
+            "RESTART REPLICAS",
+            "WAIT VIEW",
+            "SYNC DATABASE REPLICA",
             "RELOAD USERS",
             "DROP",
         ]) {

@@ -12,20 +12,22 @@ pub fn reads(tokens: &[Token], database: &str) -> Vec<ObjectName> {
     let (mut found, mut has_select) = (Vec::new(), vec![false]);
     for (index, token) in tokens.iter().enumerate() {
         let after = |keyword| index > 0 && tokens[index - 1].is_word(keyword);
+        let is_column = after("SELECT")
+            || tokens.get(index + 1).is_some_and(|next| next.is_word("AS") || next.is_word("FROM"))
+            || (index > 0 && tokens[index - 1].is('.'));
         let in_select = has_select.last() == Some(&true);
         match token.kind {
             Kind::Symbol('(') => has_select.push(false),
             Kind::Symbol(')') if has_select.len() > 1 => _ = has_select.pop(),
             _ if token.is_word("SELECT") => *has_select.last_mut().expect("the outermost stays") = true,
             _ if in_select
-                && (token.is_word("FROM") && !after("DISTINCT") && !after("FILL")
+                && (token.is_word("FROM") && !after("DISTINCT") && !after("FILL") && !is_column
                     || token.is_word("JOIN") && !after("ARRAY")) =>
             {
                 let Some((name, length)) = qualified(&tokens[index + 1..], database) else { continue };
                 let is_function = tokens.get(index + 1 + length).is_some_and(|next| next.is('('));
-                let is_built_in =
-                    ["system", "information_schema"].iter().any(|own| name.database.eq_ignore_ascii_case(own));
-                if !(is_function || is_built_in || length == 1 && is_alias(&name.name)) {
+
+                if !(is_function || name.is_built_in() || length == 1 && is_alias(&name.name)) {
                     found.push(name);
                 }
             }
@@ -49,7 +51,10 @@ pub fn dictionaries(tokens: &[Token], database: &str) -> Vec<ObjectName> {
 
 /// A name as a function's argument: `'db.name'` or `db.name`.
 pub fn argument_name(tokens: &[Token], database: &str) -> Option<ObjectName> {
-    let Kind::Text(text) = &tokens.first()?.kind else { return qualified(tokens, database).map(|(name, _)| name) };
+    let Kind::Text(text) = &tokens.first()?.kind else {
+        let is_computed = |length: usize| tokens.get(length).is_some_and(|next| next.is('('));
+        return qualified(tokens, database).filter(|(_, length)| !is_computed(*length)).map(|(name, _)| name);
+    };
     let (database, name) = text.split_once('.').unwrap_or((database, text));
     Some(ObjectName { database: database.trim_matches('`').into(), name: name.trim_matches('`').into() })
 }

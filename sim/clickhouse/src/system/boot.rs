@@ -72,6 +72,9 @@ async fn create_schema(cue: &Cue<'_, ClickHouse>, hosts: &[HostId], schema: &[St
     loop {
         let (mut failed, mut first_error) = (Vec::new(), None);
         for &(host, statement) in &todo {
+            let holder = |name| hosts.iter().copied().find(|&host| look(&cue.world()).writable(host, name).is_ok());
+            let host =
+                if let Command::Insert(name, _) = &statement.command { holder(name).unwrap_or(host) } else { host };
             if let Err(error) = sql(cue, host, statement).await {
                 failed.push((host, statement));
                 first_error.get_or_insert_with(|| format!("the schema fails on {}: {error}", cue.world().handle(host)));

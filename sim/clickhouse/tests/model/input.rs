@@ -23,6 +23,40 @@ fn a_dump_is_read_in_any_order_case_and_quoting() {
 }
 
 #[test]
+fn what_real_dumps_hold_boots() {
+    let schemas = [
+        "CREATE DATABASE default ENGINE = Atomic",
+        "CREATE TABLE log AS system.query_log ENGINE = Distributed('all-clusters', system, query_log)",
+        "CREATE DATABASE pg ENGINE = PostgreSQL('h', 'd', 'u', 'p'); CREATE VIEW v AS SELECT * FROM pg.t",
+        "CREATE TABLE t (`from` String) ENGINE = Log; CREATE VIEW v AS SELECT t.from AS sender FROM t",
+        "CREATE VIEW v AS SELECT dictGet(concat('a', 'b'), 'x', 1)",
+        "CREATE TABLE t (x UInt8) ENGINE = ReplicatedMergeTree('/t', '{server_uuid}') ORDER BY x",
+        "CREATE TABLE t (x UInt8) ENGINE = ReplicatedMergeTree('/{layer}/t', '{own_name}') ORDER BY x",
+        "CREATE TABLE t (x UInt8) ENGINE = ReplicatedMergeTree('/{all-sharded-shard}/t', 'r') ORDER BY x",
+        "CREATE TABLE t (x UInt8) ENGINE = Distributed(elsewhere, a, b)",
+        "CREATE TABLE t (x UInt8) ENGINE = Log; DETACH TABLE IF EXISTS t; ATTACH TABLE IF NOT EXISTS t",
+    ];
+    for schema in schemas {
+        let run = crate::run(
+            &text("remote_servers/elsewhere/shard/replica/host: x", 2, schema, " [scale: { replicas: 3 }]"),
+            0,
+        );
+        assert_eq!(run.outcome(), churnsim_scenario::Outcome::Pass, "{schema}: {run:?}");
+    }
+}
+
+#[test]
+fn null_takes_a_setting_away() {
+    let steps = "
+- apply: { spec: { configuration: { settings: { new: null } } } }
+- until: { reconcile: Completed }
+- apply: { spec: { configuration: { settings: {} }, taskID: 2 } }
+- until: { reconcile: Completed }
+- assert: { expr: 'nodes[\"c1-0-0\"].restarts == 0' }";
+    assert_steps_hold(&text("", 1, SCHEMA, steps));
+}
+
+#[test]
 fn faults_in_the_input_are_named() {
     let cases = [
         (text("", 1, "CREATE TABLE t ON CLUSTER c2 (a Int8) ENGINE = Log", " []"), "no cluster `c2`"),
