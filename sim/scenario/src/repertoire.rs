@@ -11,6 +11,14 @@ pub struct Repertoire {
     pub sizes: Vec<Size>,
 }
 
+impl Repertoire {
+    /// Restarts, renames, moves, wipes, pauses and cuts off one of these hosts at a time.
+    pub fn lifecycle(handles: Vec<String>) -> Self {
+        let targets = handles.into_iter().map(|handle| Target { role: "host", words: vec![("$node", handle)] });
+        Self { moves: include_str!("moves.yaml"), targets: targets.collect(), sizes: Vec::new() }
+    }
+}
+
 /// One thing that a move can act on.
 #[derive(Clone, Debug)]
 pub struct Target {

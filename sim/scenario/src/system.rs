@@ -56,7 +56,7 @@ pub trait System: Sized + Send + Sync + 'static {
 
     /// The moves from which `churnsim explore` makes procedures, and what they can act on.
     fn repertoire(&self) -> crate::Repertoire {
-        crate::Repertoire::default()
+        crate::Repertoire::lifecycle(self.handles())
     }
 
     /// The handles of the hosts that exist at the start.

@@ -1,0 +1,1 @@
+phonebook: { nodes: 3 }
