@@ -62,6 +62,8 @@ fn exchange_tables(world: &mut World, hub: HostId, hosts: &[HostId]) {
         _ = world.invoke(host, |agent, cx| {
             _ = agent.serf.memberlist.merge(cx, &mut agent.serf.roster, table);
             agent.settle(cx);
+            // It has held an event for each member, and would keep that room on every agent.
+            agent.serf.roster.events.shrink_to_fit();
         });
     };
     let view = View::of(world);
