@@ -9,8 +9,8 @@ use churnsim_scenario::{Run, RunError, Systems, Variant, parse_time};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::setup::Setup;
-use super::shrink::{bench, cannot_write};
-use super::{Outcome, Status, ignore_closed_pipe};
+use super::shrink::bench;
+use super::{Outcome, Status, cannot_write, ignore_closed_pipe};
 use crate::explore::{Draft, News, Paths, Search, Space, scenario_text, without_secrets};
 use crate::report::findings;
 

@@ -157,3 +157,12 @@ fn ignore_closed_pipe(result: io::Result<()>) -> Outcome<()> {
         _ => Ok(()),
     }
 }
+
+fn cannot_write(path: &std::path::Path, error: &std::io::Error) -> churnsim_scenario::Error {
+    churnsim_scenario::Error::new(format!("cannot write {}: {error}", path.display()))
+}
+
+/// `--jobs`, or one for each core.
+fn wanted_threads(jobs: Option<std::num::NonZeroUsize>) -> usize {
+    jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
+}

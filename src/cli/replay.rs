@@ -7,7 +7,7 @@ use churnsim_engine::Duration;
 use churnsim_scenario::{Entry, Error, Options, Run, RunError, Systems, Variant, parse_time};
 
 use super::setup::Setup;
-use super::{Outcome, Status, ignore_closed_pipe};
+use super::{Outcome, Status, cannot_write, ignore_closed_pipe};
 use crate::report::{against, html, json, state, story};
 
 #[derive(clap::Args)]
@@ -63,7 +63,7 @@ pub fn replay(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let explained = explained(args, &run)?;
     if let Some(path) = &args.html {
         let written = std::fs::write(path, html::timeline(&scenario, variant, &run));
-        written.map_err(|error| Error::new(format!("cannot write {}: {error}", path.display())))?;
+        written.map_err(|error| cannot_write(path, &error))?;
     }
     if let Some(state) = &mut run.state {
         state.nodes.retain(|node| node["handle"].as_str().is_some_and(|handle| args.wants(handle)));

@@ -141,7 +141,7 @@ fn status(case: &Case) -> Status {
 }
 
 fn threads(args: &Args, jobs: &[Job]) -> usize {
-    let wanted = args.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let wanted = super::wanted_threads(args.jobs);
     let hosts = jobs.iter().map(|job| job.variant.handles().len() as u64).max().unwrap_or(0);
     let fitting = available_memory().map_or(u64::MAX, |bytes| bytes / (1 + hosts * hosts * BYTES_PER_PAIR_OF_HOSTS));
     (wanted as u64).min(fitting).clamp(1, 1024) as usize

@@ -1,14 +1,14 @@
 //! `churnsim shrink`.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use churnsim_scenario::{Error, Run, RunError, Systems, Variant, Violation};
 
 use super::setup::Setup;
-use super::{Outcome, Status, ignore_closed_pipe};
+use super::{Outcome, Status, cannot_write, ignore_closed_pipe, wanted_threads};
 use crate::explore::{Bench, Draft, Effort, Paths, Specimen, Symptom, scenario_text, without_secrets};
 
 #[derive(clap::Args)]
@@ -64,12 +64,7 @@ pub fn shrink(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
 }
 
 pub fn bench<'a>(systems: &'a Systems, setup: &Setup, jobs: Option<NonZeroUsize>) -> Bench<'a> {
-    let threads = jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-    Bench { systems, options: setup.options(), threads: threads.min(256) }
-}
-
-pub fn cannot_write(path: &Path, error: &io::Error) -> Error {
-    Error::new(format!("cannot write {}: {error}", path.display()))
+    Bench { systems, options: setup.options(), threads: wanted_threads(jobs).min(256) }
 }
 
 fn choose_violation<'a>(run: &'a Run, variant: &Variant, wanted: Option<&str>) -> Result<&'a Violation, Error> {

@@ -191,11 +191,6 @@ impl<P: Process> Sim<P> {
         self.process(host).map_or_else(|| self.slots[host.index()].disk.clone(), |process| process.disk(self.now()))
     }
 
-    /// The disk of a host without a process.
-    pub fn stored_disk(&self, host: HostId) -> Option<&P::Disk> {
-        Some(&self.slots[host.index()]).filter(|slot| slot.running.is_none()).map(|slot| &slot.disk)
-    }
-
     /// The disk of a host without a process, to change.
     pub fn disk_mut(&mut self, host: HostId) -> &mut P::Disk {
         assert!(self.process(host).is_none(), "the disk is in use");

@@ -139,7 +139,7 @@ fn log_folders(subjects: &[Subject], out: &Path) -> Vec<PathBuf> {
 }
 
 fn simulate(variant: &Variant) -> Vec<Run> {
-    let (mut runs, threads) = (Vec::new(), std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
+    let (mut runs, threads) = (Vec::new(), super::wanted_threads(None));
     let _ = sweep(&[Job { variant, seeds: variant.seeds.clone() }], threads, &Options::default(), |_, run| {
         runs.push(run);
         ControlFlow::<()>::Continue(())
