@@ -157,8 +157,7 @@ pub fn write(out: &mut impl Write, comparison: &Comparison) -> Result<()> {
         writeln!(out, "  {NOTABLE}unobserved:{NOTABLE:#} {}", unseen.join(", "))?;
     }
     if comparison.has_aftermath {
-        let left_out = "the aftermath's wait for long timers, and making each voter lead in turn";
-        writeln!(out, "  {NOTABLE}left out of real runs:{NOTABLE:#} {left_out}")?;
+        writeln!(out, "  {NOTABLE}left out of real runs:{NOTABLE:#} the aftermath's wait for long timers")?;
     }
     let runs = counted(real.len() as u64, "real run");
     match comparison.verdict() {

@@ -78,7 +78,7 @@ pub enum Report {
     Answer(Ticket, Answer),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Presence {
     In,
     Out,

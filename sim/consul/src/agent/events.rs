@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use churnsim_engine::{fact, log};
 
-use super::{Agent, Failure, Reply, Waiter};
+use super::{Agent, Failure, Reply, Timer, Waiter};
 use crate::facts;
 use crate::peer::Peer;
 use crate::raft;
@@ -28,7 +28,10 @@ impl Agent {
                     }
                 }
             }
-            Event::ForcedLeave(ticket) => cx.report(Report::Answer(ticket, Ok(Reply::Done))),
+            Event::ForcedLeave(ticket) => {
+                let wait = self.wan_broadcast(cx);
+                cx.set_timer(wait, Timer::ForcedOnWan(ticket).into());
+            }
             Event::Left => self.go_on_leaving(cx),
             Event::Member(..) | Event::NewLeader(_) => match &mut self.server {
                 Some(server) if server.bootstrap.is_asking() => {

@@ -1,13 +1,13 @@
 //! Leaving the cluster, and shutting down.
 
-use churnsim_engine::{Duration, DurationRange, Tick, log};
+use churnsim_engine::{Duration, Tick, log};
 
 use super::{Agent, Timer, Waiter};
 use crate::raft::{self, Change};
 use crate::wire::{Cx, Report};
 
-/// The WAN pool is not modelled, but a server leaves it first: two broadcasts at its slower gossip interval.
-const WAN_BROADCASTS: DurationRange = DurationRange::new(Duration::millis(1000), Duration::millis(2000));
+/// The WAN pool is not modelled, but a server waits for its broadcasts there: two rounds of its slower gossip each.
+const WAN_GOSSIP_INTERVAL: Duration = Duration::millis(500);
 const WAN_PROPAGATION: Duration = Duration::secs(3);
 const REMOVAL_GRACE: Duration = Duration::secs(5);
 const REMOVAL_POLL: Duration = Duration::millis(50);
@@ -86,16 +86,20 @@ impl Agent {
         self.leave_wan(cx);
     }
 
+    /// How long one message takes to have its sends in the WAN pool.
+    pub(super) fn wan_broadcast(&self, cx: &mut Cx) -> Duration {
+        // Servers find each other on the WAN by themselves from the release that brought autopilot.
+        let has_company = self.rules.autopilot && self.raft().is_some_and(|raft| raft.lookup.servers().len() > 1);
+        match self.config.has_wan_pool && has_company {
+            true => WAN_GOSSIP_INTERVAL + cx.rng().up_to(WAN_GOSSIP_INTERVAL),
+            false => Duration::ZERO,
+        }
+    }
+
     fn leave_wan(&mut self, cx: &mut Cx) {
-        let mut wait = Duration::ZERO;
-        if self.config.has_wan_pool {
-            // Servers find each other on the WAN by themselves from the release that brought autopilot.
-            if self.rules.autopilot && self.raft().is_some_and(|raft| raft.lookup.servers().len() > 1) {
-                wait += cx.rng().within(WAN_BROADCASTS);
-            }
-            if self.rules.leave_propagation {
-                wait += WAN_PROPAGATION;
-            }
+        let mut wait = self.wan_broadcast(cx) + self.wan_broadcast(cx);
+        if self.config.has_wan_pool && self.rules.leave_propagation {
+            wait += WAN_PROPAGATION;
         }
         self.wait_in(cx, Stage::LeavingWan, wait);
     }

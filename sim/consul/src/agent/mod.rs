@@ -78,6 +78,8 @@ pub enum Timer {
     Reconcile(u32),
     Autopilot(autopilot::Timer),
     Leave,
+    /// A server has told the WAN pool of an operator's force-leave.
+    ForcedOnWan(Ticket),
     Exit,
 }
 
@@ -220,6 +222,7 @@ impl Agent {
             Timer::Reconcile(spell) => self.with_server(|server, serf| server.on_reconcile_timer(cx, serf, spell)),
             Timer::Autopilot(timer) => self.on_autopilot_timer(cx, timer),
             Timer::Leave => self.go_on_leaving(cx),
+            Timer::ForcedOnWan(ticket) => cx.report(Report::Answer(ticket, Ok(Reply::Done))),
             Timer::Exit => self.shut_down(cx),
         }
     }

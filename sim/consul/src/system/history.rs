@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use churnsim_engine::{Duration, HostId, Name, Sim, Time};
+use churnsim_engine::{HostId, Name, Sim};
 
+use super::flaps::{Flaps, Place};
 use super::fleet::Fleet;
 use super::setup::ClusterId;
 use crate::agent::{Agent, WriteId};
@@ -12,24 +13,6 @@ use crate::peer::Peer;
 use crate::raft::{self, Configuration, Term};
 use crate::serf::MemberEvent;
 use crate::wire::{Presence, Report};
-
-pub const FLAP_WINDOW: Duration = Duration::mins(10);
-
-/// What a node can drop out of.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
-    MembersOf(HostId),
-    RaftPeers,
-    Catalog,
-}
-
-/// One process's comings and goings in one place.
-struct Attendance {
-    boot: u32,
-    is_out: bool,
-    /// Its last two returns.
-    returns: [Option<Time>; 2],
-}
 
 #[derive(Clone, Default)]
 struct ClusterHistory {
@@ -50,9 +33,7 @@ pub struct History {
     winners: BTreeMap<(raft::History, Term), HostId>,
     /// The second and the first winner of one term.
     pub rivals: Option<(HostId, HostId, Term)>,
-    attendance: BTreeMap<(HostId, Place), Attendance>,
-    /// Until when each node counts as flapping in each place.
-    pub flapping: BTreeMap<(HostId, Place), Time>,
+    pub flaps: Flaps,
     /// The members that an agent has learnt of from another cluster.
     pub strangers: BTreeMap<(HostId, Name), HostId>,
 }
@@ -66,8 +47,7 @@ impl History {
             heir: None,
             winners: BTreeMap::new(),
             rivals: None,
-            attendance: BTreeMap::new(),
-            flapping: BTreeMap::new(),
+            flaps: Flaps::default(),
             strangers: BTreeMap::new(),
         }
     }
@@ -75,8 +55,7 @@ impl History {
     /// Forgets what the boot did that must not count.
     pub fn begin(&mut self) {
         self.elections = 0;
-        self.attendance.clear();
-        self.flapping.clear();
+        self.flaps = Flaps::default();
     }
 
     pub fn next_write(&mut self) -> WriteId {
@@ -100,8 +79,8 @@ impl History {
     pub fn note(&mut self, sim: &Sim<Agent>, fleet: &Fleet, host: HostId, report: &Report) {
         let cluster = fleet[host].cluster;
         let mut attend = |subject: Option<HostId>, place, presence| {
-            if let Some(subject) = subject.filter(|&subject| sim.hosts()[subject].has_process()) {
-                self.note_attendance(sim, subject, place, presence);
+            if let Some(subject) = subject {
+                self.flaps.note(sim.hosts(), sim.now(), subject, place, presence);
             }
         };
         let running_as =
@@ -153,25 +132,6 @@ impl History {
         let (cluster, held) = (&mut self.clusters[cluster.0], raft.stable().log.writes());
         let lost = cluster.acknowledged.iter().find(|(write, _)| !held.contains(write));
         cluster.loss = lost.map(|(_, key)| (winner, key.clone()));
-    }
-
-    fn note_attendance(&mut self, sim: &Sim<Agent>, subject: HostId, place: Place, presence: Presence) {
-        let (key, boot, now) = ((subject, place), sim.hosts()[subject].boots, sim.now());
-        match (self.attendance.get_mut(&key).filter(|record| record.boot == boot), presence) {
-            (None, Presence::In) => {}
-            (None, Presence::Out) => {
-                _ = self.attendance.insert(key, Attendance { boot, is_out: true, returns: [None; 2] })
-            }
-            (Some(record), Presence::Out) => record.is_out = true,
-            (Some(record), Presence::In) if record.is_out => {
-                record.is_out = false;
-                if let Some(third_last) = record.returns[0].filter(|&third_last| now - third_last <= FLAP_WINDOW) {
-                    self.flapping.insert(key, third_last + FLAP_WINDOW);
-                }
-                record.returns = [record.returns[1], Some(now)];
-            }
-            (Some(_), Presence::In) => {}
-        }
     }
 }
 

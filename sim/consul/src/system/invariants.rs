@@ -4,7 +4,6 @@ use churnsim_engine::{Duration, HostId, Key};
 use churnsim_scenario::{Findings, Invariant, Subject, Window};
 
 use super::grounds::{grounds, leaderless, member_key};
-use super::history::{FLAP_WINDOW, Place};
 use super::view::{Obstacle, View};
 use super::{Consul, World};
 use crate::agent::Agent;
@@ -116,6 +115,9 @@ fn one_leader_per_term(world: &World, findings: &mut Findings) {
         findings.fail(second, || {
             format!("{} won term {term}, which {} had won already", world.handle(second), world.handle(first))
         });
+        findings.because(|| {
+            [Key::of(second, facts::LEADER), Key::of(first, facts::LEADER), Key::of(second, facts::PROCESS)]
+        });
     }
 }
 
@@ -124,6 +126,7 @@ fn acked_writes_survive(world: &World, findings: &mut Findings) {
         findings.fail(*leader, || {
             format!("{} was elected without an acknowledged write to the key {key}", world.handle(*leader))
         });
+        findings.because(|| [Key::of(*leader, facts::LEADER), Key::of(*leader, facts::PROCESS)]);
     }
 }
 
@@ -189,21 +192,7 @@ fn members_converge(world: &World, findings: &mut Findings) {
 }
 
 fn no_flapping(world: &World, findings: &mut Findings) {
-    for (&(host, place), &until) in world.state.history.flapping.iter().filter(|(_, until)| **until >= world.sim.now())
-    {
-        findings.recheck_at(until + Duration::micros(1));
-        findings.fail(host, || {
-            let place = match place {
-                Place::MembersOf(viewer) => format!("{}'s members", world.handle(viewer)),
-                Place::RaftPeers => "the Raft peers".to_owned(),
-                Place::Catalog => "the catalog".to_owned(),
-            };
-            format!(
-                "{} dropped out of {place} and returned three times in {FLAP_WINDOW}, without a restart",
-                world.handle(host)
-            )
-        });
-    }
+    world.state.history.flaps.check(world.sim.hosts(), world.sim.now(), findings);
 }
 
 fn voters_match(world: &World, findings: &mut Findings) {
@@ -277,6 +266,8 @@ fn clusters_isolated(world: &World, findings: &mut Findings) {
             findings.fail(viewer, || {
                 format!("{} lists {} of another cluster", world.handle(viewer), world.handle(stranger))
             });
+            findings
+                .because(|| [member_key(View::of(world), viewer, stranger), Key::steps_on(viewer), Key::last_step()]);
         }
     }
 }

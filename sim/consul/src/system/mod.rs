@@ -4,6 +4,7 @@ mod aftermath;
 mod commands;
 mod conditions;
 mod describe;
+mod flaps;
 mod fleet;
 mod grounds;
 mod history;

@@ -7,6 +7,7 @@ use churnsim_scenario::{Demand, Error, Plan};
 
 use super::invariants::is_observed;
 use super::namespace::{has_groups, isolated, output_of, tool};
+use super::transfer::{self, can_transfer};
 use crate::system::verbs::Verb;
 use crate::{Consul, Version};
 
@@ -28,7 +29,7 @@ impl Binary {
     /// What keeps a plan from running on any binary. `notes` and `hosts` are those of its variant.
     pub fn objections(plan: &Plan<Consul>, notes: &[String], hosts: usize, may_wait_long: bool) -> Vec<Error> {
         let objection = |(place, demand)| {
-            let (what, help) = obstacle(&demand)?;
+            let (what, help) = obstacle(plan.system(), &demand)?;
             Some(Error::new(format!("{place}: {what}")).help(help))
         };
         let mut errors: Vec<Error> = plan.demands().into_iter().filter_map(objection).collect();
@@ -83,10 +84,11 @@ impl Binary {
 }
 
 /// Why a demand cannot be met, and what to do.
-fn obstacle(demand: &Demand<Consul>) -> Option<(String, &'static str)> {
+fn obstacle(consul: &Consul, demand: &Demand<Consul>) -> Option<(String, &'static str)> {
     let (what, help) = match demand {
-        Demand::Verb(Verb::MakeLeader(_)) => {
-            ("`make_leader` cannot be done on real agents", "restart the leader, or `drop` its port 8300 for a while")
+        Demand::Verb(Verb::MakeLeader(_)) if !can_transfer(consul) => {
+            let what = format!("`make_leader` needs real agents of {} or later", transfer::SINCE);
+            return Some((what, "restart the leader, or `drop` its port 8300 for a while"));
         }
         Demand::Verb(Verb::Upgrade(..)) => ("`upgrade` needs a second binary", "run each release by itself"),
         Demand::State => ("`expr` reads state that real agents do not show", "use the named conditions"),

@@ -5,6 +5,7 @@ use churnsim_scenario::{Done, Failure, HostAction, try_all};
 
 use super::commands::{act, join, provision, put, refused};
 use super::rig::Cue;
+use super::transfer::{can_transfer, make_leader};
 use crate::config::Role;
 use crate::system::setup::ClusterId;
 use crate::system::verbs::KeyValue;
@@ -55,25 +56,44 @@ async fn write_patiently(cue: &Cue<'_>, host: HostId) -> Done {
     }
 }
 
-/// The simulation's checks, but under the present leader only: there is no way to make a chosen voter lead.
+/// The simulation's checks. On a release that cannot transfer leadership, only the present leader is tried.
 pub async fn follow_up(cue: &Cue<'_>) {
     let clusters = cue.world().clusters();
     for cluster in clusters {
-        let Ok(leader) = cue.within(PATIENCE, cue.wait_for(|rig| Some(rig.leader(cluster)?.host))).await else {
+        let voters = cue.wait_for(|rig| {
+            let leader = rig.leader(cluster)?;
+            let may_lead = |&host: &HostId| host == leader.host || can_transfer(&rig.ledger.system);
+            let has_vote = |&host: &HostId| rig.seat(leader, host).is_some_and(|seat| seat.voter);
+            Some((leader.host, rig.running_servers(cluster).filter(has_vote).filter(may_lead).collect::<Vec<_>>()))
+        });
+        let Ok((leader, voters)) = cue.within(PATIENCE, voters).await else {
             cue.fail_follow_up(None, "there is no leader to take a write".into());
             continue;
         };
-        cue.remark(|| "aftermath: a write through every agent".into());
-        let agents: Vec<HostId> = cue.world().running_in(cluster).map(|(host, _)| host).collect();
-        let write = async |host| {
-            if let Err(failure) = cue.within(PATIENCE, write_patiently(cue, host)).await.flatten() {
-                cue.fail_follow_up(Some(host), format!("a write fails: {failure}"));
-            }
-            Ok::<_, Failure>(())
-        };
-        cue.on_each(&agents, &write).await.expect("a failed write is recorded, not returned");
+        for voter in voters {
+            lead_and_write(cue, cluster, voter).await;
+        }
         welcome_client(cue, cluster, leader).await;
     }
+}
+
+async fn lead_and_write(cue: &Cue<'_>, cluster: ClusterId, voter: HostId) {
+    let handle = cue.world().handle(voter).to_owned();
+    cue.remark(|| format!("aftermath: {handle} leads, and takes a write through every agent"));
+    cue.world().heir = Some(voter);
+    let led = cue.within(PATIENCE, make_leader(cue, voter)).await.flatten();
+    cue.world().heir = None;
+    if let Err(failure) = led {
+        return cue.fail_follow_up(Some(voter), format!("{handle} could not be made the leader: {failure}"));
+    }
+    let agents: Vec<HostId> = cue.world().running_in(cluster).map(|(host, _)| host).collect();
+    let write = async |host| {
+        if let Err(failure) = cue.within(PATIENCE, write_patiently(cue, host)).await.flatten() {
+            cue.fail_follow_up(Some(host), format!("while {handle} leads, a write fails: {failure}"));
+        }
+        Ok::<_, Failure>(())
+    };
+    cue.on_each(&agents, &write).await.expect("a failed write is recorded, not returned");
 }
 
 async fn welcome_client(cue: &Cue<'_>, cluster: ClusterId, contact: HostId) {

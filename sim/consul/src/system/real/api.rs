@@ -96,9 +96,15 @@ pub struct Member {
 struct MemberTags {
     #[serde(default)]
     id: String,
+    #[serde(default)]
+    role: String,
 }
 
 impl Member {
+    pub fn is_server(&self) -> bool {
+        self.tags.role == "consul"
+    }
+
     pub fn is_at(&self, ip: Ip) -> bool {
         self.addr.to_string() == ip.to_string()
     }

@@ -12,6 +12,7 @@ use super::api::{Api, Request, Response, escaped};
 use super::namespace::{output_of, tool, write};
 use super::process::News;
 use super::rig::{Cue, Rig, too_busy};
+use super::transfer::make_leader;
 use crate::config::{AgentConfig, AutopilotConfig, Layer, Role};
 use crate::system::setup::ClusterId;
 use crate::system::verbs::{Addition, KeyValue, Target, Verb};
@@ -62,7 +63,8 @@ pub async fn perform(cue: &Cue<'_>, verb: &Verb) -> Done<Vec<HostId>> {
             let ledger = &mut cue.world().ledger;
             picks[*nodes].iter().for_each(|&host| ledger.state.fleet.reconfigure(&mut ledger.sim, host, layer));
         }
-        Verb::Upgrade(..) | Verb::MakeLeader(_) => return refused("real agents cannot do this"),
+        Verb::Upgrade(..) => return refused("real agents cannot do this"),
+        Verb::MakeLeader(nodes) => cue.on_each(&picks[*nodes], |host| make_leader(cue, host)).await?,
         Verb::Leave(nodes) => cue.on_each(&picks[*nodes], |host| leave(cue, host)).await?,
         Verb::Join { nodes, to } => cue.on_each(&picks[*nodes], |host| join(cue, host, &picks[*to])).await?,
         Verb::ForceLeave { who, via, prune } => {

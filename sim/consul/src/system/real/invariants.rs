@@ -4,19 +4,22 @@ use churnsim_scenario::{Demand, Driver, Findings, Plan, Subject};
 
 use super::api::ip_of;
 use super::rig::Rig;
+use super::transfer::can_transfer;
 use crate::Consul;
 use crate::serf::Status;
 use crate::system::conditions::Condition;
 
+const LEADER_IN_LOOKUP: &str = "leader_in_lookup";
 const REQUESTS_SUCCEED: &str = "requests_succeed";
 
 type Check = fn(&Rig, &mut Findings);
 
-/// Any other needs an agent's memory, or each one of its changes. Of `follow_up`, only a failure can be seen.
+/// Any other needs an agent's memory. Of `leader_in_lookup`, only a failure that lasts can be seen.
 const OBSERVED: &[(&str, Check)] = &[
     ("leader_available", leader_available),
     (REQUESTS_SUCCEED, requests_succeed),
     ("members_converge", members_converge),
+    ("no_flapping", |rig, findings| rig.flaps.check(rig.hosts(), rig.now(), findings)),
     ("voters_match", voters_match),
     ("catalog_matches_agents", catalog_matches_agents),
     ("clusters_isolated", clusters_isolated),
@@ -24,15 +27,29 @@ const OBSERVED: &[(&str, Check)] = &[
 
 /// The plan's invariants of which a real run cannot show that they hold.
 pub fn unobserved(plan: &Plan<Consul>) -> Vec<&'static str> {
-    plan.built_in_invariants().filter(|name| !is_observed(name)).collect()
+    let is_whole = |name: &str| name == "follow_up" && can_transfer(plan.system());
+    plan.built_in_invariants().filter(|name| !is_observed(name) && !is_whole(name)).collect()
 }
 
-/// Whether anything in the plan asks if requests work. Probes disturb agents a little, so they are sent only then.
-pub fn needs_probes(plan: &Plan<Consul>) -> bool {
-    let asks = |(_, demand): &(String, Demand<Consul>)| {
-        matches!(demand, Demand::Condition(Condition::RequestOk(_)) | Demand::Invariant(REQUESTS_SUCCEED))
-    };
-    plan.built_in_invariants().any(|name| name == REQUESTS_SUCCEED) || plan.demands().iter().any(asks)
+/// The requests that are sent just to see what becomes of them. They disturb agents a little, so each kind is sent only
+/// if the plan asks for what it shows.
+#[derive(Clone, Copy)]
+pub struct Probes {
+    pub of_requests: bool,
+    pub of_lookup: bool,
+}
+
+impl Probes {
+    pub fn of(plan: &Plan<Consul>) -> Self {
+        let asks = |(_, demand): &(String, Demand<Consul>)| {
+            matches!(demand, Demand::Condition(Condition::RequestOk(_)) | Demand::Invariant(REQUESTS_SUCCEED))
+        };
+        let is_on = |wanted| plan.built_in_invariants().any(|name| name == wanted);
+        Self {
+            of_requests: is_on(REQUESTS_SUCCEED) || plan.demands().iter().any(asks),
+            of_lookup: is_on(LEADER_IN_LOOKUP),
+        }
+    }
 }
 
 pub fn is_observed(invariant: &str) -> bool {
@@ -40,7 +57,22 @@ pub fn is_observed(invariant: &str) -> bool {
 }
 
 pub fn check(rig: &Rig, invariant: &str, findings: &mut Findings) {
-    OBSERVED.iter().filter(|(name, _)| *name == invariant).for_each(|(_, check)| check(rig, findings));
+    let checks = OBSERVED.iter().copied().chain([(LEADER_IN_LOOKUP, leader_in_lookup as Check)]);
+    checks.filter(|(name, _)| *name == invariant).for_each(|(_, check)| check(rig, findings));
+}
+
+fn leader_in_lookup(rig: &Rig, findings: &mut Findings) {
+    for (host, sight) in rig.running().filter(|(host, _)| rig.agents[host].cannot_forward) {
+        if let Some(leader) = sight.live_leader(rig.hosts()[host].started_as.ip) {
+            findings.fail(host, || {
+                format!(
+                    "{} follows {} and lists it as alive, but finds no leader for a read",
+                    rig.handle(host),
+                    leader.name
+                )
+            });
+        }
+    }
 }
 
 fn leader_available(rig: &Rig, findings: &mut Findings) {

@@ -23,6 +23,9 @@ const PROBE_RETRY: Duration = Duration::from_millis(500);
 /// A request that is held for this long is waiting for a leader.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// A server's own errors. One that it only passes back has a prefix.
+const NO_LEADER: [&str; 2] = ["No cluster leader", "Raft leader not found in server lookup mapping"];
+
 /// What one agent said at the last look.
 #[derive(Clone, Default, PartialEq)]
 pub struct Sight {
@@ -90,6 +93,22 @@ impl Lookout {
                 let works = probe(&api) || probe(&api);
                 out.send(News::Probe { works });
                 std::thread::sleep(if works { PROBE_INTERVAL } else { PROBE_RETRY });
+            }
+        });
+    }
+
+    /// Also keeps asking a server to forward a read, and waits for the error if there is one.
+    pub fn probe_lookup(&self, outbox: &Outbox) {
+        let (over, out) = (Arc::clone(&self.0), outbox.clone());
+        std::thread::spawn(move || {
+            let api = Api::of(out.host, None);
+            while !over.load(Ordering::Relaxed) {
+                #[allow(clippy::disallowed_methods, reason = "real processes live on the wall clock")]
+                let sent = std::time::Instant::now();
+                let answer = api.send(&Request::get(format!("kv/{PROBE_KEY}")));
+                let lacked_leader = answer.is_ok_and(|answer| NO_LEADER.contains(&answer.body.trim()));
+                out.send(News::Forward { lacked_leader: lacked_leader.then(|| sent.elapsed()) });
+                std::thread::sleep(PROBE_INTERVAL);
             }
         });
     }

@@ -11,11 +11,14 @@ mod commands;
 mod conditions;
 mod firewall;
 mod invariants;
+mod journal;
 mod lookout;
 mod namespace;
+mod news;
 mod process;
 mod rig;
 mod scene;
+mod transfer;
 
 use std::path::Path;
 

@@ -18,6 +18,10 @@ pub enum News {
     Probe {
         works: bool,
     },
+    /// A read through a server has ended. If it failed for want of a leader to forward to, it had taken this long.
+    Forward {
+        lacked_leader: Option<std::time::Duration>,
+    },
     /// A step's request has been answered.
     Answer,
     Exit,

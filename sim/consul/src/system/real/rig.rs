@@ -5,19 +5,19 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use churnsim_engine::{
-    Digest, Duration, Fault, FaultId, HostId, Hosts, Ip, Level, LogLine, PatternId, Rng, Share, Time,
-};
+use churnsim_engine::{Digest, Duration, Fault, FaultId, HostId, Hosts, Ip, LogLine, PatternId, Rng, Share, Time};
 use churnsim_scenario::{Done, Driver, Findings, Group, HostAction, Options, Picks, Plan, RunError, System, Wake};
 use rustix::process::Signal;
 
 use super::agent_config::{self, StandInKeys};
 use super::firewall::{self, Firewall};
+use super::invariants::Probes;
 use super::lookout::{Bell, Lookout, Sight};
 use super::namespace::{self, Namespace};
-use super::process::{Letter, News, Outbox, Process};
+use super::process::{Letter, Outbox, Process};
 use super::{aftermath, commands, invariants};
 use crate::system::conditions::Condition;
+use crate::system::flaps::Flaps;
 use crate::system::verbs::Verb;
 use crate::system::{Consul, World};
 
@@ -41,6 +41,11 @@ pub struct Agent {
     /// `None` until it first answers.
     pub sight: Option<Sight>,
     pub takes_requests: bool,
+    /// Since when it has had the same live leader, and has handled its Serf events.
+    pub led_since: Time,
+    pub is_bootstrap_blocking: bool,
+    /// Whether its last read found no leader, though it had one throughout.
+    pub cannot_forward: bool,
 }
 
 pub struct Rig {
@@ -51,23 +56,26 @@ pub struct Rig {
     pub agents: BTreeMap<HostId, Agent>,
     /// Each host's last line of output, which says why it exited.
     pub last_lines: BTreeMap<HostId, String>,
-    /// The elections won since time 0.
+    /// The elections won since time 0, apart from the aftermath's own transfers.
     pub elections: u64,
+    /// The server to which the aftermath is handing leadership.
+    pub heir: Option<HostId>,
+    pub flaps: Flaps,
     namespace: Namespace,
     binary: PathBuf,
     logs: PathBuf,
     keys: StandInKeys,
-    sends_probes: bool,
+    probes: Probes,
     bell: Arc<Bell>,
     sender: mpsc::Sender<Letter>,
     inbox: mpsc::Receiver<Letter>,
     started: Instant,
     revision: u64,
-    last_change: Time,
+    pub last_change: Time,
     /// The texts that the logs are watched for, from time 0.
-    patterns: Option<Vec<String>>,
-    matches: BTreeSet<(PatternId, HostId)>,
-    lines: Vec<LogLine>,
+    pub patterns: Option<Vec<String>>,
+    pub matches: BTreeSet<(PatternId, HostId)>,
+    pub lines: Vec<LogLine>,
     /// What has gone wrong with the machinery, and ends the run.
     trouble: Option<String>,
 }
@@ -81,11 +89,13 @@ impl Rig {
             agents: BTreeMap::new(),
             last_lines: BTreeMap::new(),
             elections: 0,
+            heir: None,
+            flaps: Flaps::default(),
             namespace,
             binary: binary.to_owned(),
             logs: logs.to_owned(),
             keys: StandInKeys::default(),
-            sends_probes: invariants::needs_probes(plan),
+            probes: Probes::of(plan),
             bell: Arc::default(),
             sender,
             inbox,
@@ -172,50 +182,24 @@ impl Rig {
         let process = Process::spawn(&self.binary, &config, group, &log, Arc::clone(&self.bell), outbox.clone())
             .map_err(|error| format!("cannot start {handle}: {error}"))?;
         let lookout = Lookout::post(host, self.ledger.state.fleet[host].role, ip, Arc::clone(&self.bell), &outbox);
-        if self.sends_probes {
+        if self.probes.of_requests {
             lookout.probe(&outbox);
         }
-        self.agents.insert(host, Agent { process, _lookout: lookout, outbox, sight: None, takes_requests: false });
+        if self.probes.of_lookup && self.is_server(host) {
+            lookout.probe_lookup(&outbox);
+        }
+        let agent = Agent {
+            process,
+            _lookout: lookout,
+            outbox,
+            sight: None,
+            takes_requests: false,
+            led_since: Time::NEVER,
+            is_bootstrap_blocking: false,
+            cannot_forward: false,
+        };
+        self.agents.insert(host, agent);
         Ok(())
-    }
-
-    /// Takes in one piece of news, and says whether a step or a condition could tell.
-    fn read(&mut self, Letter { host, boot, news }: Letter) -> bool {
-        let now = self.now();
-        let agent = self.agents.get_mut(&host).filter(|agent| agent.outbox.boot == boot);
-        match (news, agent) {
-            (News::Line(line), _) => self.read_line(host, &line),
-            (News::Answer, _) => true,
-            (_, None) => false,
-            (News::Probe { works }, Some(agent)) => std::mem::replace(&mut agent.takes_requests, works) != works,
-            (News::Sight(sight), Some(agent)) => {
-                let old = agent.sight.replace(sight.clone());
-                // Autopilot's opinion is no part of `settled`.
-                let is_autopilot_healthy = sight.is_autopilot_healthy;
-                if old.clone().is_none_or(|old| Sight { is_autopilot_healthy, ..old } != sight) {
-                    self.last_change = now;
-                }
-                old != Some(sight)
-            }
-            (News::Exit, Some(_)) => self.apply(host, &HostAction::Kill).is_ok(),
-        }
-    }
-
-    fn read_line(&mut self, host: HostId, line: &str) -> bool {
-        if !line.trim().is_empty() {
-            self.last_lines.insert(host, line.trim().to_owned());
-        }
-        let Some(patterns) = &self.patterns else { return false };
-        let before = (self.matches.len(), self.elections);
-        let found = patterns.iter().enumerate().filter(|(_, pattern)| line.contains(*pattern));
-        self.matches.extend(found.map(|(index, _)| (PatternId(index), host)));
-        self.elections += u64::from(line.to_lowercase().contains("entering leader state"));
-        let levels =
-            [("[INFO]", Level::Info), ("[WARN]", Level::Warn), ("[ERROR]", Level::Error), ("[ERR]", Level::Error)];
-        if let Some((level, text)) = levels.iter().find_map(|(mark, level)| Some((*level, line.split_once(mark)?.1))) {
-            self.lines.push(LogLine { at: self.now(), host, level, text: text.trim().to_owned() });
-        }
-        before != (self.matches.len(), self.elections)
     }
 }
 
@@ -255,7 +239,7 @@ impl Driver<Consul> for Rig {
     }
 
     fn begin(&mut self, loss: Share, patterns: &[String]) {
-        self.patterns = Some(patterns.to_vec());
+        (self.patterns, self.flaps) = (Some(patterns.to_vec()), Flaps::default());
         self.firewall.loss = loss;
         self.attempt(|rig| rig.namespace.set_rules(rig.firewall.rules(rig.ledger.sim.hosts())));
     }

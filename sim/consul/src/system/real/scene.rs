@@ -1,6 +1,6 @@
 //! Questions about the whole cluster, answered from what each agent last said.
 
-use churnsim_engine::{HostId, Power, Protocol, Rng};
+use churnsim_engine::{HostId, Ip, Power, Protocol, Rng};
 use churnsim_scenario::Driver;
 
 use super::api::{Member, Seat, ip_of};
@@ -22,6 +22,13 @@ pub struct Leader<'a> {
 impl Sight {
     pub fn member(&self, name: &str) -> Option<&Member> {
         self.members.iter().find(|member| member.name == name)
+    }
+
+    /// The other server that this one follows, if gossip lists it as present and this one is not leaving.
+    pub fn live_leader(&self, own: Ip) -> Option<&Member> {
+        let listed_at = |ip| self.members.iter().filter(move |member| member.is_server() && member.is_at(ip));
+        listed_at(own).find(|me| me.status() == Some(Status::Alive))?;
+        listed_at(self.leader.filter(|&ip| ip != own)?).find(|leader| leader.status().is_some_and(Status::is_present))
     }
 
     pub fn voters(&self) -> impl Iterator<Item = &Seat> {
