@@ -4,6 +4,7 @@
 //! seconds and minutes, so a call from one to another takes no time: it succeeds or fails by the state of the network
 //! and of the callee at that instant. `input` and `sql` read users' files, and `system` is the side that scenarios see.
 
+mod branch;
 mod facts;
 mod input;
 mod kube;

@@ -5,6 +5,7 @@
 //! that looks across agents.
 
 mod agent;
+mod branch;
 mod calls;
 mod config;
 mod facts;

@@ -110,6 +110,12 @@ impl<P: Process> Context<'_, P> {
         self.world.interrupted = true;
     }
 
+    /// Notes that the process has taken one of the model's [`branches!`](crate::branches). It changes no event.
+    #[inline]
+    pub fn reach(&mut self, branch: impl Into<crate::BranchId>) {
+        self.world.reach(self.boot.host, branch.into());
+    }
+
     /// Ends the process when this handler returns.
     pub fn exit(&mut self) {
         self.world.exiting = true;

@@ -38,6 +38,7 @@
 
 mod address;
 mod context;
+mod coverage;
 mod digest;
 mod dns;
 mod fact;
@@ -55,6 +56,7 @@ mod world;
 
 pub use address::{Ip, Port, SocketAddr};
 pub use context::Context;
+pub use coverage::{BranchId, Coverage, Passage};
 pub use digest::Digest;
 pub use dns::{Dns, Record};
 pub use fact::{Fact, Key, Location, Recorded};

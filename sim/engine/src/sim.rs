@@ -301,6 +301,16 @@ impl<P: Process> Sim<P> {
         self.world.log_of(host)
     }
 
+    /// [`Context::reach`], from outside the host's process.
+    pub fn reach(&mut self, host: HostId, branch: impl Into<crate::BranchId>) {
+        self.world.reach(host, branch.into());
+    }
+
+    /// The branches that have been reached. They are noted only while this is `Some`.
+    pub fn coverage_mut(&mut self) -> &mut Option<crate::Coverage> {
+        &mut self.world.coverage
+    }
+
     /// Moves the calendar on without running anything: every timer and packet is put off by as much. This is sound
     /// only if running would have changed nothing.
     pub fn skip(&mut self, idle: Duration) {

@@ -1,7 +1,10 @@
 //! Everything in a simulation except the processes, so that a process can be lent all of it.
 
 use crate::stream::Connections;
-use crate::{Dns, Duration, HostId, Hosts, Ip, Log, Network, Process, Queue, SocketAddr, Stream, StreamError, Time};
+use crate::{
+    BranchId, Coverage, Dns, Duration, HostId, Hosts, Ip, Log, Network, Process, Queue, SocketAddr, Stream,
+    StreamError, Time,
+};
 
 /// One process in the life of a host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +37,8 @@ pub(crate) struct World<P: Process> {
     pub dns: Dns,
     pub connections: Connections<P::Message>,
     pub log: Log,
+    /// `None` unless somebody wants it.
+    pub coverage: Option<Coverage>,
     pub reports: Vec<(HostId, P::Report)>,
     /// Set when the event in hand did something that the caller of `run_until` must see.
     pub interrupted: bool,
@@ -51,6 +56,7 @@ impl<P: Process> World<P> {
             dns: Dns::default(),
             connections: Connections::default(),
             log: Log::default(),
+            coverage: None,
             reports: Vec::new(),
             interrupted: false,
             exiting: false,
@@ -70,6 +76,13 @@ impl<P: Process> World<P> {
     #[inline]
     pub fn log_of(&mut self, host: HostId) -> crate::HostLog<'_> {
         crate::HostLog { at: self.now(), host, hosts: &self.hosts, log: &mut self.log }
+    }
+
+    #[inline]
+    pub fn reach(&mut self, host: HostId, branch: BranchId) {
+        if let Some(coverage) = &mut self.coverage {
+            coverage.note(host, branch);
+        }
     }
 
     #[inline]

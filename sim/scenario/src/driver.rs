@@ -141,6 +141,11 @@ pub trait Driver<S: System>: Sized {
         Vec::new()
     }
 
+    /// The branches reached since time 0, if they were noted.
+    fn take_coverage(&mut self) -> churnsim_engine::Coverage {
+        churnsim_engine::Coverage::default()
+    }
+
     /// See [`System::role`].
     fn role(&self, _host: HostId) -> &'static str {
         "running"

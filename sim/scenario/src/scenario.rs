@@ -32,6 +32,7 @@ trait AnyPlan: std::any::Any + Send + Sync {
     fn notes(&self) -> &[String];
     fn handles(&self) -> &[String];
     fn repertoire(&self) -> crate::Repertoire;
+    fn branches(&self) -> &'static [&'static str];
 }
 
 impl<S: System> AnyPlan for Plan<S> {
@@ -57,6 +58,10 @@ impl<S: System> AnyPlan for Plan<S> {
 
     fn repertoire(&self) -> crate::Repertoire {
         self.system.repertoire()
+    }
+
+    fn branches(&self) -> &'static [&'static str] {
+        S::BRANCHES
     }
 }
 
@@ -284,6 +289,11 @@ impl Variant {
     /// What `explore` and `shrink` may do to its system.
     pub fn repertoire(&self) -> crate::Repertoire {
         self.plan.repertoire()
+    }
+
+    /// What happens in each notable branch of its system's model.
+    pub fn branches(&self) -> &'static [&'static str] {
+        self.plan.branches()
     }
 
     /// Every handle that a run can come to have.

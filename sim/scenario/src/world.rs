@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use churnsim_engine::{
-    Digest, Duration, Fault, FaultId, HostId, Hosts, Ip, LogLine, PatternId, Power, Process, Record, Rng, Share, Sim,
-    Time,
+    Coverage, Digest, Duration, Fault, FaultId, HostId, Hosts, Ip, LogLine, PatternId, Power, Process, Record, Rng,
+    Share, Sim, Time,
 };
 
 use crate::{
@@ -37,6 +37,7 @@ pub struct World<S: System> {
     batch_due: Time,
     idle: Idle,
     keeps_log: bool,
+    keeps_coverage: bool,
     /// Time 0, once it has come.
     origin: Option<Time>,
 }
@@ -78,6 +79,7 @@ impl<S: System> World<S> {
             batch_due: Time::NEVER,
             idle,
             keeps_log: options.trace,
+            keeps_coverage: options.coverage,
             origin: None,
         }
     }
@@ -284,6 +286,7 @@ impl<S: System> Driver<S> for World<S> {
         if self.keeps_log {
             self.sim.log_mut().record();
         }
+        *self.sim.coverage_mut() = self.keeps_coverage.then(Coverage::default);
         S::begin(self);
     }
 
@@ -366,6 +369,10 @@ impl<S: System> Driver<S> for World<S> {
 
     fn take_facts(&mut self) -> Vec<churnsim_engine::Recorded> {
         self.sim.log_mut().take_facts()
+    }
+
+    fn take_coverage(&mut self) -> Coverage {
+        self.sim.coverage_mut().take().unwrap_or_default()
     }
 
     fn role(&self, host: HostId) -> &'static str {

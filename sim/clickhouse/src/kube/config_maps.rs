@@ -6,6 +6,7 @@ use churnsim_engine::{Duration, DurationRange, Fact, HostId, Ip, Key, fact};
 use churnsim_scenario::Change;
 
 use super::Event;
+use crate::branch::Branch;
 use crate::facts;
 use crate::input::{HostConfig, HostSpec};
 use crate::site::Site;
@@ -142,6 +143,7 @@ impl Site<'_> {
             });
         }
         if is_stale {
+            self.sim.reach(host, Branch::MountsStaleConfig);
             self.expect_sync(host);
         }
     }

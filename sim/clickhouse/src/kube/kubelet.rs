@@ -4,6 +4,7 @@ use churnsim_engine::{Duration, DurationRange, Fact, HostId, Key, Share, Time, f
 use churnsim_scenario::Change;
 
 use super::{Event, Serial};
+use crate::branch::Branch;
 use crate::facts;
 use crate::site::{Program, Site};
 
@@ -47,6 +48,7 @@ impl Site<'_> {
         let Some(pod) = self.slot(host).pod.as_mut().filter(|pod| !pod.is_terminating) else { return };
         let (serial, template) = (pod.container.serial, pod.spec.pod);
         let Some(files) = pod.mounted.clone() else {
+            self.sim.reach(host, Branch::LacksConfigMap);
             return self.remind(host, MOUNT_RETRY, Event::StartContainer(serial));
         };
         pod.container.is_probed = true;
@@ -88,6 +90,7 @@ impl Site<'_> {
                     Warn,
                     "kubelet: Container clickhouse failed liveness probe, will be restarted"
                 );
+                self.sim.reach(host, Branch::FailsLiveness);
                 self.terminate_container(host);
             }
             Some(_) => self.remind(host, template.readiness.period, Event::Probe(serial)),
@@ -107,6 +110,9 @@ impl Site<'_> {
         let (after, exit) = if is_paused || needed > grace { (grace, Exit::Killed) } else { (needed, Exit::Clean) };
         pod.container.ends_at = Some(now + after);
         let serial = pod.container.serial;
+        if exit == Exit::Killed {
+            self.sim.reach(host, Branch::KillsContainer);
+        }
         self.remind(host, after, Event::EndContainer(serial, exit));
         fact!(self.sim.log_of(host), {
             let causes = [Key::steps_on(host), Key::shared(facts::PASS)];
@@ -149,6 +155,7 @@ impl Site<'_> {
             return;
         }
         if back_off > Duration::ZERO {
+            self.sim.reach(host, Branch::BacksOff);
             log!(
                 self.sim.log_of(host),
                 Warn,

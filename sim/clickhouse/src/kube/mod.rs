@@ -159,7 +159,7 @@ impl Site<'_> {
     pub fn stop_deployment(&mut self, host: HostId) {
         self.sim.kill(host);
         if host == self.model.operator.host {
-            self.model.operator.forget();
+            self.cancel_pass();
         }
     }
 }

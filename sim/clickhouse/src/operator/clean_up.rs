@@ -7,6 +7,7 @@ use churnsim_engine::{Duration, Fact, HostId, Key, fact};
 
 use super::Phase;
 use super::pass::{Pass, Place};
+use crate::branch::Branch;
 use crate::facts;
 use crate::server::Outcome;
 use crate::site::Site;
@@ -20,6 +21,7 @@ impl Site<'_> {
         let slot = self.slot(host);
         let (config, had_set) = (slot.config.take(), slot.set.is_some());
         if had_set {
+            self.sim.reach(host, Branch::Purges);
             self.delete_set(host);
         }
         if config.is_some_and(|spec| !spec.pod.retains_claim) {
@@ -37,6 +39,7 @@ impl Site<'_> {
             .operator_connection(via)
             .map(drop)
             .and_then(|()| self.execute(via, &Command::DropReplica(Arc::clone(name))));
+        self.sim.reach(via, if outcome.is_ok() { Branch::DropsReplica } else { Branch::FailsToDropReplica });
         if let Err(error) = &outcome {
             let text = || format!("fails to drop the replica: {error}");
             fact!(

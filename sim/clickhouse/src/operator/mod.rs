@@ -17,6 +17,7 @@ use churnsim_scenario::Change;
 use self::io::Worker;
 use self::pass::Pass;
 use self::release::Behaviour;
+use crate::branch::Branch;
 use crate::facts;
 use crate::input::{OperatorConfig, Spec};
 use crate::server::{Code, Outcome, Server};
@@ -84,12 +85,6 @@ impl Operator {
         Self { host, policy, installation: None, phases: BTreeMap::new(), worker: None, queued: None }
     }
 
-    /// Drops the running pass, and all that only it knew.
-    pub fn forget(&mut self) {
-        (self.worker, self.queued) = (None, None);
-        self.phases.clear();
-    }
-
     pub fn is_busy(&self) -> bool {
         self.worker.is_some() || self.queued.is_some()
     }
@@ -127,11 +122,21 @@ impl Site<'_> {
         self.enqueue();
     }
 
+    /// Drops the running pass, and all that only it knew.
+    pub fn cancel_pass(&mut self) {
+        let operator = &mut self.model.operator;
+        if operator.worker.take().is_some() {
+            self.sim.reach(operator.host, Branch::CancelsPass);
+        }
+        operator.queued = None;
+        operator.phases.clear();
+    }
+
     /// An event cancels the running pass.
     fn enqueue(&mut self) {
+        self.cancel_pass();
         let (now, operator) = (self.sim.now(), &mut self.model.operator);
         let due = (now + WATCH_DELAY).max(self.sim.hosts()[operator.host].started_at + WORKER_START);
-        operator.forget();
         operator.queued = Some(due);
         self.sim.set_timer(operator.host, due - now, Event::Operator);
         self.mark(Change::Major);
@@ -163,6 +168,7 @@ impl Site<'_> {
             && (spec.is_suspended || ancestor.as_ref().is_some_and(|ancestor| ancestor.digest == spec.digest))
         {
             installation.status.iter_mut().for_each(|(seen, _)| *seen = spec.digest);
+            self.sim.reach(host, Branch::FindsNoWork);
             log!(self.sim.log_of(host), Info, "No reconcile work: the installation is suspended or has not changed");
             return None;
         }

@@ -11,6 +11,7 @@ use churnsim_scenario::{Change, try_all};
 use super::io::Io;
 use super::release::RestartNewHosts;
 use super::{Phase, Policy, Status};
+use crate::branch::Branch;
 use crate::input::{ClusterSpec, HostSpec, Spec};
 use crate::kube::{Cluster, Common, Shard};
 use crate::site::{Look, Site};
@@ -101,6 +102,7 @@ impl Pass {
     pub async fn run(&self) {
         self.io.call(|site| site.set_status(Status::InProgress)).await;
         if self.reconcile().await.is_err() {
+            self.io.call(|site| site.sim.reach(site.model.operator.host, Branch::Aborts)).await;
             return self.io.call(|site| site.set_status(Status::Aborted)).await;
         }
         self.finalize().await;
@@ -181,6 +183,7 @@ impl Pass {
                 RestartNewHosts::Always => true,
             };
             if is_due {
+                self.reach(id, Branch::RestartsNewHost).await;
                 self.enter(Some(id), Phase::Restart).await;
                 self.wait_for_propagation().await;
                 if self.restart_software(id).await {
@@ -268,6 +271,10 @@ impl Pass {
                 site.mark(Change::Bulk);
             })
             .await;
+    }
+
+    pub async fn reach(&self, host: HostId, branch: Branch) {
+        self.io.call(move |site| site.sim.reach(host, branch)).await;
     }
 
     pub async fn warn(&self, host: HostId, text: impl std::fmt::Display + 'static) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use churnsim_engine::HostId;
 
 use super::pass::{Abort, Pass, Place, Standing};
+use crate::branch::Branch;
 use crate::input::{HostSpec, OnFailure};
 use crate::site::Site;
 
@@ -30,6 +31,9 @@ impl Pass {
                 Some(Found { spec: before, is_same, is_ready })
             })
             .await;
+        if found.is_some() && host.ancestor.is_none() {
+            self.reach(id, Branch::AdoptsSet).await;
+        }
         if found.is_some() || host.ancestor.is_some() {
             host.standing.set(Standing::Known);
         }
@@ -41,6 +45,7 @@ impl Pass {
         match found {
             Some(Found { spec, is_ready: true, .. }) if !is_forced => self.update_set(place, spec).await,
             Some(_) => {
+                self.reach(id, Branch::RecreatesSet).await;
                 self.delete_set(id).await;
                 self.create_set(place).await
             }
@@ -57,7 +62,9 @@ impl Pass {
     async fn create_set(&self, place: Place<'_>) -> Result<(), Abort> {
         let id = place.host.id;
         self.added_hosts.set(self.added_hosts.get() + 1);
+        self.reach(id, Branch::CreatesSet).await;
         if !self.put_set(id, &place.host.spec).await {
+            self.reach(id, Branch::MeetsDeletedSet).await;
             self.warn(id, "StatefulSet create failed. err: object is being deleted").await;
             return Ok(());
         }
@@ -72,6 +79,7 @@ impl Pass {
 
     async fn update_set(&self, place: Place<'_>, before: Arc<HostSpec>) -> Result<(), Abort> {
         let id = place.host.id;
+        self.reach(id, Branch::UpdatesSet).await;
         self.put_set(id, &place.host.spec).await;
         if self.wait_for_pod(place).await {
             return Ok(());
@@ -101,6 +109,7 @@ impl Pass {
         let is_done =
             self.spec.is_stopped || !(tuning.waits_for_readiness || tuning.waits_for_startup) || self.poll(is_up).await;
         if !is_done {
+            self.reach(id, Branch::GivesUpOnPod).await;
             self.warn(id, "StatefulSet wait failed: the pod is not ready").await;
         }
         is_done

@@ -5,6 +5,7 @@ use churnsim_scenario::Change;
 
 use super::query::MAX_DEPTH;
 use super::{Exception, Outcome, Timer};
+use crate::branch::Branch;
 use crate::site::Site;
 use crate::sql::{Engine, Object, ObjectName};
 
@@ -81,6 +82,7 @@ impl Site<'_> {
         if is_news {
             self.mark(Change::Minor);
             if let Err(error) = &outcome {
+                self.sim.reach(host, Branch::FailsDictionary);
                 log!(
                     self.sim.log_of(host),
                     Error,
@@ -138,7 +140,10 @@ impl Site<'_> {
             self.mark(Change::Minor);
             match outcome {
                 Ok(()) => log!(self.sim.log_of(host), Info, "RefreshTask: {name}: Refresh succeeded"),
-                Err(error) => log!(self.sim.log_of(host), Error, "RefreshTask: {name}: Refresh failed: {error}"),
+                Err(error) => {
+                    self.sim.reach(host, Branch::FailsRefresh);
+                    log!(self.sim.log_of(host), Error, "RefreshTask: {name}: Refresh failed: {error}");
+                }
             }
         }
     }

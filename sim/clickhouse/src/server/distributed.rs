@@ -4,6 +4,7 @@ use churnsim_engine::{Duration, HostId, log};
 
 use super::volume::Table;
 use super::{Chore, Code, Outcome, Row};
+use crate::branch::Branch;
 use crate::site::{Look, NATIVE, Site};
 use crate::sql::{Engine, ObjectName};
 
@@ -63,6 +64,7 @@ impl Site<'_> {
         let count = server.send_failures;
         if let Some(error) = failures.first() {
             if count == 1 {
+                self.sim.reach(host, Branch::FailsToSend);
                 log!(self.sim.log_of(host), Error, "DistributedInsertQueue: {error}");
             }
             self.plan(host, (FIRST_RETRY * (1 << count.min(16))).min(LONGEST_RETRY), Chore::Send);

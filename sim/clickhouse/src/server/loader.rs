@@ -7,6 +7,7 @@ use churnsim_scenario::Change;
 
 use super::volume::Table;
 use super::{Chore, Code, Exception, Outcome, Server, Timer};
+use crate::branch::Branch;
 use crate::facts;
 use crate::kube::Exit;
 use crate::site::Site;
@@ -92,6 +93,7 @@ impl Site<'_> {
 
     fn fail_start(&mut self, host: HostId, exception: &Exception) {
         log!(self.sim.log_of(host), Error, "Application: {exception}");
+        self.sim.reach(host, Branch::FailsToStart);
         self.end_container(host, Exit::Failed(exception.code as u16));
     }
 
@@ -126,6 +128,7 @@ impl Site<'_> {
             .filter(|object| !failures.contains_key(&object.name))
             .collect();
         for (name, after) in spread {
+            self.sim.reach(host, if after.is_some() { Branch::CancelsLoadJob } else { Branch::FailsLoadJob });
             log!(self.sim.log_of(host), Error, "AsyncLoader: {}", failures[&name].of_load_job(&name));
             fact!(
                 self.sim.log_of(host),

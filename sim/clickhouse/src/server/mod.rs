@@ -21,6 +21,7 @@ pub use self::exception::{Code, Exception, Outcome};
 pub use self::keeper::{Keeper, Task};
 pub use self::loader::JobFailure;
 pub use self::volume::{Row, Volume};
+use crate::branch::Branch;
 use crate::facts;
 use crate::input::Version;
 use crate::kube::{Cluster, Exit, Files};
@@ -101,6 +102,9 @@ impl Site<'_> {
             send_failures: 0,
             due: Vec::new(),
         };
+        if server.cluster("{cluster}").is_err() {
+            self.sim.reach(host, Branch::StartsWithoutCluster);
+        }
         self.slot(host).server = Some(server);
         log!(self.sim.log_of(host), Info, "Application: Starting ClickHouse, with {}", self.look().list_clusters(host));
         self.note_config(host, "starts");
@@ -114,6 +118,7 @@ impl Site<'_> {
         let had_keeper = self.look().has_keeper(host);
         let session = self.slot(host).server.take().and_then(|server| server.config.own.config.keeper);
         if let Some((_, timeout)) = session.filter(|_| exit == Exit::Killed && had_keeper) {
+            self.sim.reach(host, Branch::LeavesSession);
             self.model.keeper.lingering.insert(host, self.sim.now() + timeout);
         }
     }
@@ -170,6 +175,7 @@ impl Site<'_> {
                 "ConfigReloader: Loaded config, with {}",
                 self.look().list_clusters(host)
             );
+            self.sim.reach(host, Branch::ReloadsConfig);
             self.note_config(host, "reloads its config,");
             self.mark(Change::Minor);
         }

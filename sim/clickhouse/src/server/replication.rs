@@ -7,6 +7,7 @@ use churnsim_engine::{Duration, DurationRange, HostId, Time, log};
 use super::keeper::Replica;
 use super::volume::Table;
 use super::{Chore, Code, Outcome, Row};
+use crate::branch::Branch;
 use crate::input::HostSpec;
 use crate::site::{INTERSERVER, Look, Site};
 use crate::sql::{Engine, Object, ObjectName};
@@ -103,6 +104,7 @@ impl Site<'_> {
             self.volume(host).get_mut(&name).into_iter().for_each(|table| _ = table.rows.insert(row));
         }
         if is_behind {
+            self.sim.reach(host, Branch::FailsToFetch);
             self.plan(host, FETCH_RETRY, Chore::Fetch);
         }
     }

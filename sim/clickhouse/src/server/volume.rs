@@ -7,6 +7,7 @@ use std::sync::Arc;
 use churnsim_engine::{Digest, Fact, HostId, Key, fact};
 
 use super::keeper::Replica;
+use crate::branch::Branch;
 use crate::facts;
 use crate::site::Site;
 use crate::sql::{DatabaseEngine, Engine, Object, ObjectName};
@@ -131,6 +132,7 @@ impl Site<'_> {
             let causes = [Key::steps_on(host), Key::kept(host, facts::SET)];
             Fact::notable("loses its volume").writes([Key::kept(host, facts::SCHEMA)]).reads(causes)
         });
+        self.sim.reach(host, Branch::WipesVolume);
         let mut rows: BTreeMap<Row, &ObjectName> = volume.rows().map(|(name, row)| (row, name)).collect();
         for other in self.model.kube.slots.iter().filter_map(|slot| slot.volume.as_ref()) {
             if !rows.is_empty() {

@@ -112,6 +112,8 @@ impl System for ClickHouse {
     const REFUSED_VERBS: &'static [&'static str] =
         &["rename", "change_ip", "swap_ips", "wipe", "recreate", "destroy", "set_dns", "delay"];
 
+    const BRANCHES: &'static [&'static str] = crate::branch::Branch::ALL;
+
     const AGREED: &'static [&'static str] = &["clusters"];
 
     fn read(block: &Node, notes: &mut Vec<String>) -> Result<Self> {

@@ -8,6 +8,7 @@ use churnsim_engine::{Duration, Tick, log};
 use super::rpc::Caller;
 use super::store::{CONSUL_SERVICE, CatalogNode, NodeUpdate, Registration};
 use super::{Agent, Answer, Command, Reply, Request, Store, Timer};
+use crate::branch::Branch;
 use crate::wire::{Cx, Report};
 
 const INTERVAL: Duration = Duration::secs(60);
@@ -129,6 +130,7 @@ impl Agent {
             Ok(_) => drop(difference.to_delete.pop()),
             Err(error) if self.syncer.phase == (Phase::Syncing { is_full: true }) => {
                 log!(cx, Error, "agent.anti_entropy: failed to sync remote state: error=\"{error}\"");
+                cx.reach(Branch::FailsToSync);
                 let wait = RETRY_INTERVAL + self.stagger(cx, RETRY_INTERVAL);
                 return self.rest(cx, Phase::Retrying, wait);
             }

@@ -6,6 +6,7 @@ use churnsim_engine::{Duration, log};
 
 use super::rpc::Purpose;
 use super::{Agent, Answer, Reply, Request, Timer};
+use crate::branch::Branch;
 use crate::peer::Peer;
 use crate::raft::Seat;
 use crate::wire::{Cx, RPC_PORT};
@@ -71,6 +72,7 @@ impl Agent {
         }
         let addresses = || servers.iter().map(|peer| peer.ip.port(RPC_PORT).to_string()).collect::<Vec<_>>().join(",");
         log!(cx, Info, "agent.server: Found expected number of peers, attempting bootstrap: peers={}", addresses());
+        cx.reach(Branch::Bootstraps);
         let seats = servers.iter().map(|peer| Seat::voter(peer, &self.rules)).collect();
         if let Err(error) = server.raft.bootstrap(cx, seats) {
             log!(cx, Error, "agent.server: Failed to bootstrap cluster: error=\"{error}\"");
@@ -85,6 +87,7 @@ impl Agent {
         let asked = &servers[*answered];
         match answer {
             Ok(Reply::HasPeers(true)) => {
+                cx.reach(Branch::FindsCluster);
                 let what = "Existing Raft peers reported by server, disabling bootstrap mode";
                 log!(cx, Info, "agent.server: {what}: server={asked}");
                 server.bootstrap = Bootstrap::Off;
@@ -98,6 +101,7 @@ impl Agent {
                 let (wait, what) =
                     (Duration::secs(1 << *failures), "Failed to confirm peer status for server (will retry).");
                 log!(cx, Error, "agent.server: {what}: server={asked} retry_interval={wait} error=\"{error}\"");
+                cx.reach(Branch::BlocksOnBootstrap);
                 *failures += 1;
                 cx.set_timer(wait, Timer::Bootstrap.into());
             }

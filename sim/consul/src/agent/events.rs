@@ -5,6 +5,7 @@ use std::rc::Rc;
 use churnsim_engine::{fact, log};
 
 use super::{Agent, Failure, Reply, Timer, Waiter};
+use crate::branch::Branch;
 use crate::facts;
 use crate::peer::Peer;
 use crate::raft;
@@ -89,6 +90,17 @@ impl Agent {
                     server.raft.lookup.remove(peer, &self.rules)
                 }
                 fact!(cx, facts::lookup(peer, held.as_deref(), server.raft.lookup.at(peer.ip).is_some(), is_arrival));
+                let is_kept = server.raft.lookup.at(peer.ip).is_some();
+                let is_in_use =
+                    || self.serf.roster.servers().any(|other| other.peer.ip == peer.ip && other.status.is_present());
+                match held.filter(|held| held.name != peer.name) {
+                    Some(_) if is_arrival => cx.reach(Branch::ReplacesLookupEntry),
+                    Some(_) if is_kept => cx.reach(Branch::SparesLookupEntry),
+                    _ if is_kept => {}
+                    _ if peer.ip == self.me.ip && peer.name != self.me.name => cx.reach(Branch::LosesOwnLookupEntry),
+                    _ if is_in_use() => cx.reach(Branch::LosesLookupEntry),
+                    _ => {}
+                }
                 cx.report(Report::Lookup);
             }
             None if peer.datacenter != self.me.datacenter => return,

@@ -33,6 +33,7 @@ pub use self::rpc::Route;
 use self::rpc::{Caller, Rpc};
 use self::server_list::ServerList;
 pub use self::store::{CONSUL_SERVICE, Command, Health, Store, StoreError, WriteId};
+use crate::branch::Branch;
 use crate::config::{AgentConfig, GossipKey, Role};
 use crate::peer::{Peer, ServerTags};
 use crate::raft::{self, Raft};
@@ -264,6 +265,7 @@ impl Agent {
                 self.shut_down(cx);
             }
             Err(error) => {
+                cx.reach(Branch::RetriesJoin);
                 let what = "agent: Join cluster failed, will retry: cluster=LAN";
                 log!(cx, Warn, "{what} retry_interval={interval} error=\"{error}\"");
                 cx.set_timer(interval, Timer::RetryJoin.into());

@@ -8,6 +8,7 @@ use churnsim_engine::{Duration, Name, log};
 
 use super::store::{CONSUL_SERVICE, NodeUpdate, Registration};
 use super::{Command, Health, Server, Timer, Waiter};
+use crate::branch::Branch;
 use crate::peer::Peer;
 use crate::raft::{self, Change, RaftId, Seat};
 use crate::serf::{Member, MemberEvent, Roster, Serf, Status};
@@ -181,7 +182,10 @@ impl Server {
     fn begin_job(&mut self, cx: &mut Cx, roster: &Roster, job: Job) {
         let (peer, standing, command) = match job {
             Job::Orphan(folded) => match self.raft.store().node(folded) {
-                Some(node) => (Rc::clone(&node.label), Standing::Reaped, Some(Command::Deregister(folded))),
+                Some(node) => {
+                    cx.reach(Branch::DeregistersOrphan);
+                    (Rc::clone(&node.label), Standing::Reaped, Some(Command::Deregister(folded)))
+                }
                 None => return,
             },
             Job::Catalog(peer, standing) => {
@@ -210,6 +214,7 @@ impl Server {
         };
         let next = match (change, standing) {
             (Change::Remove(id), Standing::Alive) => {
+                cx.reach(Branch::RemovesClashingPeer);
                 if id == RaftId::of(&peer, &roster.rules) {
                     log!(cx, Info, "agent.server: removed server with duplicate ID: id={id}");
                 } else {
@@ -223,16 +228,27 @@ impl Server {
                 Job::Raft(peer, standing)
             }
             (Change::Remove(id), _) => {
+                let is_holder =
+                    |other: &Member| other.status.is_present() && RaftId::of(&other.peer, &roster.rules) == id;
+                cx.reach(if roster.servers().any(is_holder) {
+                    Branch::RemovesLivePeer
+                } else {
+                    Branch::RemovesLeftPeer
+                });
                 log!(cx, Info, "agent.server: removing server by ID: id={id}");
                 Job::Catalog(peer, standing)
             }
-            (Change::Add(_), _) => Job::Catalog(peer, standing),
+            (Change::Add(_), _) => {
+                cx.reach(Branch::AddsPeer);
+                Job::Catalog(peer, standing)
+            }
         };
         self.reconciler.wait = Some(Wait::Change(change, next));
         self.raft.change(cx, change, Waiter::Reconciler);
     }
 
     fn on_member_error(&mut self, cx: &mut Cx, roster: &Roster, error: &dyn fmt::Display) {
+        cx.reach(Branch::FailsToReconcile);
         log!(cx, Error, "agent.server: failed to reconcile member: error=\"{error}\"");
         if !roster.rules.reconcile_despite_errors && !self.reconciler.pass.is_empty() {
             self.reconciler.pass.clear();

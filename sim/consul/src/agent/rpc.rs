@@ -7,6 +7,7 @@ use churnsim_engine::{Duration, DurationRange, Ip, Stream, StreamError, Tick, lo
 
 use super::request::Cause;
 use super::{Agent, Answer, Failure, Reply, Request, Server, Ticket, Timer, Waiter};
+use crate::branch::Branch;
 use crate::calls::{Calls, Pooling};
 use crate::raft::{Change, RaftId};
 use crate::wire::{Cx, Message, RPC_PORT, Report};
@@ -125,10 +126,14 @@ impl Agent {
             Route::Here => self.serve(cx, pending.request, pending.caller),
             // After a swap of addresses, a follower's leader can be at its own address. Consul has no guard against that.
             Route::Leader(ip) if ip == self.me.ip && self.server.is_some() => {
+                cx.reach(Branch::ForwardsToItself);
                 self.hold(cx, Pending { has_looped: true, ..pending });
             }
             Route::Leader(ip) => self.rpc.call(cx, ip, pending.request.clone(), Purpose::Forward(pending, ip)),
             Route::Nowhere(cause) => {
+                if cause == Cause::NoServers {
+                    cx.reach(Branch::HasNoServers);
+                }
                 if cause == Cause::LeaderNotTracked {
                     let what = "Raft has a leader but other tracking of the node would indicate that the node is \
                                 unhealthy or does not exist. The network may be misconfigured.";
@@ -181,6 +186,7 @@ impl Agent {
         let (hold, since) = (self.config.rpc_hold_timeout, *pending.since.get_or_insert(cx.tick()));
         let has_time = pending.has_looped || cx.tick() - since < hold;
         if self.rules.rpc_hold && !self.is_draining() && pending.request.may_retry(&failure) && has_time {
+            cx.reach(Branch::HoldsRequest);
             self.hold(cx, pending);
         } else {
             self.rpc.answer(cx, pending.caller, Err(failure));
@@ -236,6 +242,7 @@ impl Agent {
                         Error,
                         "agent.client: RPC failed to server: method={method} server={server} error=\"{failure}\""
                     );
+                    cx.reach(Branch::FailsOver);
                     self.servers.on_failure(cx, ip);
                 }
                 self.retry_or_fail(cx, pending, failure);

@@ -4,6 +4,7 @@ use churnsim_engine::{Ip, Name, Tick, log};
 
 use super::gossip::Head;
 use super::{Incarnation, Memberlist, Purpose, Rumour, Sequence, State, StreamMessage, Timer};
+use crate::branch::Branch;
 use crate::serf::Roster;
 use crate::wire::{Cx, GOSSIP_PORT, Message};
 
@@ -111,11 +112,13 @@ impl Memberlist {
     pub(super) fn on_probe_deadline(&mut self, cx: &mut Cx, roster: &mut Roster, sequence: Sequence) {
         let Some(probe) = self.probe.take_if(|probe| probe.sequence == sequence) else { return };
         if probe.answered_over_tcp {
+            cx.reach(Branch::ReachesOverTcpOnly);
             let why = "but other probes failed, network may be misconfigured";
             log!(cx, Warn, "{}Was able to connect to {} {why}", self.tag(), cx.text(probe.target));
             self.awareness = self.awareness.saturating_sub(1);
         } else {
             log!(cx, Info, "{}Suspect {} has failed, no acks received", self.tag(), cx.text(probe.target));
+            cx.reach(Branch::Suspects);
             self.on_suspect(cx, probe.target, probe.incarnation, self.me.name);
             // Silent relays suggest that the trouble is our own.
             self.raise_awareness(if probe.expected_nacks == 0 { 1 } else { probe.expected_nacks - probe.nacks });
@@ -170,6 +173,7 @@ impl Memberlist {
     /// A ping names its target, so a new name on an old address does not keep the old name alive.
     pub(super) fn is_ping_for_me(&self, cx: &mut Cx, target: Name, from: Ip) -> bool {
         if target != self.me.name {
+            cx.reach(Branch::PingedUnderAnotherName);
             let from = from.port(GOSSIP_PORT);
             log!(cx, Warn, "{}Got ping for unexpected node '{}' from={from}", self.tag(), cx.text(target));
         }

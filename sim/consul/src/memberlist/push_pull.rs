@@ -7,6 +7,7 @@ use churnsim_engine::{Duration, Ip, Stream, log};
 
 use super::{Entry, Memberlist, Purpose, State, StreamMessage, Timer};
 use crate::agent::{Veto, merge_veto};
+use crate::branch::Branch;
 use crate::calls::CallError;
 use crate::config::GossipKey;
 use crate::serf::{self, Roster};
@@ -77,7 +78,8 @@ impl Memberlist {
         if remote.is_join {
             let present =
                 remote.entries.iter().filter(|entry| entry.state != State::Left || !self.rules.veto_skips_left);
-            merge_veto(&self.me, &self.rules, present.map(|entry| &entry.peer)).map_err(JoinError::Veto)?;
+            let verdict = merge_veto(&self.me, &self.rules, present.map(|entry| &entry.peer));
+            verdict.inspect_err(|_| cx.reach(Branch::VetoesJoin)).map_err(JoinError::Veto)?;
         }
         for Entry { peer, incarnation, state, .. } in &remote.entries {
             match state {

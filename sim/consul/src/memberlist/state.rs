@@ -6,6 +6,7 @@ use churnsim_engine::{Duration, Name, Tick, Time, log};
 
 use super::{Entry, GOSSIP_TO_THE_DEAD, Incarnation, Memberlist, Rumour, State, Timer, Topic, Turn};
 use crate::agent::merge_veto;
+use crate::branch::Branch;
 use crate::peer::Peer;
 use crate::serf::Roster;
 use crate::wire::{Cx, GOSSIP_PORT};
@@ -67,6 +68,7 @@ impl Memberlist {
         if self.rules.veto_single_alive
             && let Err(veto) = merge_veto(&self.me, &self.rules, std::iter::once(peer))
         {
+            cx.reach(Branch::VetoesMember);
             log!(cx, Warn, "{}ignoring alive message for '{peer}': {veto}", self.tag());
             return;
         }
@@ -86,6 +88,7 @@ impl Memberlist {
             || incarnation == entry.incarnation && peer.encoding != self.me.encoding
         {
             self.refute(incarnation);
+            cx.reach(Branch::RefutesEarlierSelf);
             log!(cx, Warn, "{}Refuting an alive message for '{peer}' ({})", self.tag(), peer.ip.port(GOSSIP_PORT));
         }
     }
@@ -95,9 +98,11 @@ impl Memberlist {
         let (mine, theirs) = (entry.peer.ip.port(GOSSIP_PORT), claimant.ip.port(GOSSIP_PORT));
         let is_reclaimable = self.rules.reclaim_dead_address && cx.now() - entry.changed > DEAD_NODE_RECLAIM;
         if entry.state == State::Left || entry.state == State::Dead && is_reclaimable {
+            cx.reach(Branch::AcceptsAddress);
             log!(cx, Info, "{}Updating address for left or failed node {claimant} from {mine} to {theirs}", self.tag());
             return true;
         }
+        cx.reach(Branch::RefusesAddress);
         let state = entry.state as u8;
         log!(
             cx,
@@ -143,6 +148,7 @@ impl Memberlist {
             return;
         } else if name == self.me.name {
             self.refute(incarnation);
+            cx.reach(Branch::RefutesSuspicion);
             log!(cx, Warn, "{}Refuting a suspect message (from: {})", self.tag(), cx.text(from));
             return;
         } else {
@@ -177,6 +183,7 @@ impl Memberlist {
         let (entry, count) = (&self.table[name], suspicion.confirmations());
         let peer = &entry.peer;
         log!(cx, Info, "{}Marking {peer} as failed, suspect timeout reached ({count} peer confirmations)", self.tag());
+        cx.reach(Branch::DeclaresDead);
         self.on_dead(cx, roster, name, entry.incarnation, self.me.name);
     }
 
@@ -194,6 +201,7 @@ impl Memberlist {
         self.suspicions.remove(&name);
         if name == self.me.name && !self.has_left {
             self.refute(incarnation);
+            cx.reach(Branch::RefutesDeath);
             log!(cx, Warn, "{}Refuting a dead message (from: {})", self.tag(), cx.text(from));
             return None;
         }

@@ -6,6 +6,7 @@ use churnsim_engine::{fact, log};
 
 use super::messages::{Ballot, Poll, Purpose};
 use super::{Raft, Reply, Request, Role, Seat, Spell, Term};
+use crate::branch::Branch;
 use crate::calls::CallError;
 use crate::facts;
 use crate::wire::{Cx, RPC_PORT};
@@ -86,6 +87,7 @@ impl Raft {
             self.campaign(cx, Poll::Vote);
         } else {
             log!(cx, Info, "agent.server.raft: election won: tally={tally}");
+            cx.reach(Branch::Wins);
             self.become_leader(cx);
         }
     }
@@ -101,6 +103,7 @@ impl Raft {
             self.set_term(cx, ballot.term);
         }
         if let Some(refusal) = refusal.or_else(|| self.refusal_on_merit(&ballot)) {
+            cx.reach(refusal.branch());
             self.log_refusal(cx, &ballot, refusal);
             return self.reply(false);
         }
@@ -183,4 +186,16 @@ enum Refusal {
     NotAVoter,
     HasVoted,
     LogIsBehind,
+}
+
+impl Refusal {
+    fn branch(self) -> Branch {
+        match self {
+            Self::NotInConfiguration | Self::NotAVoter => Branch::RefusesOutsider,
+            Self::HasLeader => Branch::RefusesWhileLed,
+            Self::OldTerm => Branch::RefusesOldTerm,
+            Self::HasVoted => Branch::RefusesSecondVote,
+            Self::LogIsBehind => Branch::RefusesShortLog,
+        }
+    }
 }

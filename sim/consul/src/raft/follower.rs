@@ -7,6 +7,7 @@ use churnsim_engine::log;
 use super::log::{Entry, Payload, Snapshot};
 use super::messages::{Append, Sender};
 use super::{Index, Raft, Reply, Role, Timer};
+use crate::branch::Branch;
 use crate::wire::{Cx, RPC_PORT, Report};
 
 impl Raft {
@@ -33,9 +34,11 @@ impl Raft {
                 let last_leader = || last_leader.map(|ip| ip.port(RPC_PORT).to_string()).unwrap_or_default();
                 let what = "agent.server.raft: heartbeat timeout reached, starting election";
                 log!(cx, Warn, "{what}: last-leader={}", last_leader());
+                cx.reach(Branch::Stands);
                 return self.stand(cx, false);
             };
             if let Role::Follower { has_warned: has_warned @ false } = &mut self.role {
+                cx.reach(Branch::MayNotStand);
                 *has_warned = true;
                 log!(cx, Warn, "agent.server.raft: {reason}");
             }
@@ -121,6 +124,7 @@ impl Raft {
                 return false;
             }
             log!(cx, Warn, "agent.server.raft: clearing log suffix: from={index} to={last}");
+            cx.reach(Branch::Truncates);
             self.stable.log.truncate(index);
             if index <= self.commit {
                 // Only a leader of another history overwrites what was committed. The real state machine would keep
@@ -146,6 +150,7 @@ impl Raft {
             return self.reply(false);
         }
         self.stable.peer_store = Rc::clone(&snapshot.configuration.configuration);
+        cx.reach(Branch::InstallsSnapshot);
         self.stable.log.install(snapshot);
         self.load_log();
         self.last_contact = Some(cx.tick());

@@ -10,6 +10,7 @@ use super::messages::Purpose;
 use super::replication::Follower;
 use super::{Change, Error, Event, Index, Raft, RaftId, Request, Role, Timer};
 use crate::agent::{Command, StoreError, Waiter};
+use crate::branch::Branch;
 use crate::facts;
 use crate::wire::{Cx, Presence, RPC_PORT, Report};
 
@@ -133,6 +134,7 @@ impl Raft {
             let after = match before.after(change) {
                 Ok(after) => after,
                 Err(error) => {
+                    cx.reach(Branch::RefusesChange);
                     self.events.push_back(Event::Done(waiter, Err(Error::Configuration(error))));
                     continue;
                 }
@@ -167,6 +169,7 @@ impl Raft {
         let Some(index) = matched().filter(|&index| index >= floor).filter(has_quorum).max() else { return };
         self.commit_to(cx, index);
         if own.is_none() && self.latest.index <= index {
+            cx.reach(Branch::RemovesItself);
             log!(cx, Info, "agent.server.raft: removed ourself, transitioning to follower");
             self.become_follower(cx);
         } else {
@@ -183,6 +186,9 @@ impl Raft {
                 cx.report(Report::Catalog(name, presence));
             };
             let result = result.map(|changes| changes.into_iter().for_each(report));
+            if result.is_err() {
+                cx.reach(Branch::RefusesRegistration);
+            }
             self.events.push_back(Event::Done(waiter, result.map_err(Error::Store)));
         }
     }
@@ -201,6 +207,7 @@ impl Raft {
             }
         }
         if contacted < self.configuration().quorum() {
+            cx.reach(Branch::LosesLease);
             log!(cx, Warn, "agent.server.raft: failed to contact quorum of nodes, stepping down");
             return self.become_follower(cx);
         }
@@ -223,9 +230,10 @@ impl Raft {
         }
     }
 
-    pub(super) fn on_transfer_timer(&mut self, cx: &Cx) {
+    pub(super) fn on_transfer_timer(&mut self, cx: &mut Cx) {
         if matches!(&self.role, Role::Leader(leading) if leading.transfer.as_ref().is_some_and(|t| t.deadline <= cx.tick()))
         {
+            cx.reach(Branch::FailsTransfer);
             self.end_transfer(Err(Error::TransferFailed));
         }
     }

@@ -24,6 +24,7 @@ use self::messages::Purpose;
 pub use self::messages::{Reply, Request};
 use self::replication::FollowerId;
 use crate::agent::{Lookup, Store, StoreError, Waiter};
+use crate::branch::Branch;
 use crate::calls::{CallError, Calls};
 use crate::facts;
 use crate::release::Behaviour;
@@ -193,6 +194,7 @@ impl Raft {
                 Role::Follower { .. } => self.on_heartbeat_timeout(cx),
                 Role::Candidate(_) => {
                     log!(cx, Warn, "agent.server.raft: Election timeout reached, restarting election");
+                    cx.reach(Branch::StandsAgain);
                     self.stand(cx, false);
                 }
                 Role::Leader(_) => self.check_lease(cx),
@@ -255,6 +257,7 @@ impl Raft {
     /// The real transport says this for each new connection, which the model takes to be each vote and each retry.
     fn warn_of_fallback(&self, cx: &mut Cx, to: Seat) {
         if self.rules.raft_ids && self.lookup.address_of(to.id).is_none() {
+            cx.reach(Branch::UsesFallbackAddress);
             let what = "agent.server.raft: unable to get address for sever, using fallback address";
             let (id, fallback) = (to.id, to.ip.port(RPC_PORT));
             log!(cx, Warn, "{what}: id={id} fallback={fallback} error=\"Could not find address for server id {id}\"");

@@ -6,6 +6,7 @@ use churnsim_engine::{Duration, Tick, log};
 
 use super::messages::{Append, Purpose, Sender};
 use super::{Index, Raft, Reply, Request, Role, Seat, Term, Timer};
+use crate::branch::Branch;
 use crate::calls::CallError;
 use crate::wire::{Cx, RPC_PORT};
 
@@ -166,6 +167,7 @@ impl Raft {
                 follower.failures += 1;
             }
             Ok(reply) if reply.term > term => {
+                cx.reach(Branch::MeetsNewerTerm);
                 log!(cx, Error, "agent.server.raft: peer has newer term, stopping replication: peer={seat}");
                 return self.become_follower(cx);
             }
@@ -174,6 +176,7 @@ impl Raft {
                 if reply.is_success {
                     (follower.matched, follower.next) = (last_sent.max(matched_before), last_sent + 1);
                 } else {
+                    cx.reach(Branch::SendsOlderEntries);
                     let next = (follower.next - 1).min(reply.last_index + 1).max(1);
                     log!(
                         cx,

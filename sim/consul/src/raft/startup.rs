@@ -8,6 +8,7 @@ use churnsim_engine::{Duration, log};
 use super::log::{Entry, Log, Payload, Snapshot};
 use super::{Configuration, ConfigurationError, History, Logged, Raft, RaftId, Role, Seat, Spell, Stable, Term, Timer};
 use crate::agent::{Lookup, Store};
+use crate::branch::Branch;
 use crate::calls::{Calls, Pooling};
 use crate::config::AgentConfig;
 use crate::peer::Peer;
@@ -104,6 +105,7 @@ impl Stable {
 /// Replays the whole log, uncommitted entries too, into a snapshot with the operator's configuration.
 fn recover(cx: &mut Cx, stable: &mut Stable, rules: &Behaviour) {
     let Some(configuration) = stable.recovery.take().map(Rc::new) else { return };
+    cx.reach(Branch::RecoversPeers);
     if !rules.logged_configuration {
         stable.peer_store = configuration;
         return;

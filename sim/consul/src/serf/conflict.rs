@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use churnsim_engine::{Duration, Ip, Name, fact, log};
 
 use super::{Broadcast, Roster, Serf, Timer};
+use crate::branch::Branch;
 use crate::facts;
 use crate::memberlist::TransmitQueue;
 use crate::peer::Peer;
@@ -121,8 +122,10 @@ impl Serf {
         let Poll { matching, responses, .. } = polls.swap_remove(index);
         let tag = || self.roster.tag();
         if matching > responses / 2 {
+            cx.reach(Branch::WinsName);
             log!(cx, Info, "{}majority in name conflict resolution [{matching} / {responses}]", tag());
         } else {
+            cx.reach(Branch::LosesName);
             log!(cx, Warn, "{}minority in name conflict resolution, quiting [{matching} / {responses}]", tag());
             fact!(cx, facts::conflict_lost(self.roster.me.name));
             self.shut_down(cx);

@@ -7,6 +7,7 @@ use churnsim_engine::{Name, Time, log};
 use super::conflict::Query;
 use super::leave::BROADCAST_TIMEOUT;
 use super::{Event, Lamport, MemberEvent, Roster, Status, Timer};
+use crate::branch::Branch;
 use crate::memberlist::{Budget, Turn};
 use crate::wire::{Cx, Report};
 
@@ -132,6 +133,7 @@ impl Roster {
         }
         member.intent_time = time;
         if member.status == Status::Leaving {
+            cx.reach(Branch::UndoesLeave);
             member.status = Status::Alive;
             cx.report(Report::Intent);
         }
@@ -145,6 +147,7 @@ impl Roster {
             return false;
         }
         if name == self.me.name && !self.is_leaving {
+            cx.reach(Branch::RefutesLeave);
             self.announce_join(cx);
             return false;
         }
@@ -155,6 +158,7 @@ impl Roster {
             member.intent_time = time;
         }
         if before == Status::Failed && self.rules.forced_leave_event {
+            cx.reach(Branch::ForcesOut);
             log!(cx, Info, "{}EventMemberLeave (forced): {peer} {}", self.tag(), peer.ip);
             self.raise(cx, MemberEvent::Leave, peer);
         } else if is_change {
@@ -179,14 +183,16 @@ impl Roster {
 
     fn prune(&mut self, cx: &mut Cx, name: Name) {
         if let Some(member) = self.members.get(name) {
+            cx.reach(Branch::Prunes);
             log!(cx, Info, "{}EventMemberReap (forced): {} {}", self.tag(), member.peer, member.peer.ip);
             self.erase(cx, name);
         }
     }
 
-    fn buffer(&mut self, cx: &Cx, name: Name, status: Status, time: Lamport) -> bool {
+    fn buffer(&mut self, cx: &mut Cx, name: Name, status: Status, time: Lamport) -> bool {
         let is_news = self.buffered.get(&name).is_none_or(|known| time > known.time);
         if is_news {
+            cx.reach(Branch::HearsOfStranger);
             self.buffered.insert(name, BufferedIntent { status, time, received: cx.now() });
         }
         is_news

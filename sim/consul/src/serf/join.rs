@@ -4,6 +4,7 @@ use churnsim_engine::{Ip, Name, Share, log};
 
 use super::{Event, RECONNECT_INTERVAL, Serf, Status, Timer};
 use crate::agent::Ticket;
+use crate::branch::Branch;
 use crate::memberlist::{JoinError, JoinId};
 use crate::wire::{Cx, GOSSIP_PORT};
 
@@ -74,13 +75,19 @@ impl Serf {
     pub(super) fn on_join_ended(&mut self, cx: &mut Cx, id: JoinId, result: Result<(), JoinError>) {
         let index = self.joins.iter().position(|join| join.id == id).expect("each join ends once");
         match (self.joins.swap_remove(index).kind, result) {
-            (Kind::Reconnect, _) => cx.set_timer(RECONNECT_INTERVAL, Timer::Reconnect.into()),
+            (Kind::Reconnect, result) => {
+                if result.is_ok() {
+                    cx.reach(Branch::Reconnects);
+                }
+                cx.set_timer(RECONNECT_INTERVAL, Timer::Reconnect.into());
+            }
             (Kind::Asked { joiner, rest, joined, error }, Ok(())) => {
                 self.next_asked(cx, joiner, rest, joined + 1, error)
             }
             (Kind::Asked { joiner, rest, joined, .. }, Err(error)) => self.next_asked(cx, joiner, rest, joined, error),
             (Kind::Rejoin(mut known), result) => match (known.pop(), result) {
                 (Some((name, ip)), Ok(())) => {
+                    cx.reach(Branch::RejoinsFromSnapshot);
                     let (tag, ip) = (|| self.roster.tag(), ip.port(GOSSIP_PORT));
                     log!(cx, Info, "{}Re-joined to previously known node: {}: {ip}", tag(), cx.text(name));
                 }
@@ -102,6 +109,7 @@ impl Serf {
 
     fn next_rejoin(&mut self, cx: &mut Cx, known: Vec<(Name, Ip)>) {
         let Some(&(name, ip)) = known.last() else {
+            cx.reach(Branch::FailsToRejoin);
             return log!(cx, Warn, "{}Failed to re-join any previously known node", self.roster.tag());
         };
         let (tag, address) = (|| self.roster.tag(), ip.port(GOSSIP_PORT));

@@ -4,6 +4,7 @@ use churnsim_engine::{Duration, Name, Tick, log};
 
 use super::{Broadcast, Event, Roster, Serf, Timer};
 use crate::agent::Ticket;
+use crate::branch::Branch;
 use crate::memberlist::Turn;
 use crate::wire::Cx;
 
@@ -62,6 +63,7 @@ impl Serf {
             let wait = self.waits.swap_remove(index);
             let is_late = self.is_sending(&wait);
             if is_late && !matches!(wait.sent, Sent::Forced(_)) {
+                cx.reach(Branch::LeaveTimesOut);
                 log!(cx, Warn, "{}timeout while waiting for graceful leave", self.roster.tag());
             }
             match wait.sent {

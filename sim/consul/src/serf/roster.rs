@@ -12,6 +12,7 @@ use super::map_order::MapOrder;
 use super::snapshot::Snapshot;
 use super::{Joiner, Lamport, Saved};
 use crate::agent::Ticket;
+use crate::branch::Branch;
 use crate::config::AgentConfig;
 use crate::facts;
 use crate::memberlist::{JoinError, TransmitQueue};
@@ -168,6 +169,7 @@ impl Roster {
             (None, None) => (Status::Alive, Lamport::default()),
         };
         if self.members.insert(peer.name, Member { peer: Rc::clone(peer), status, intent_time }).is_some() {
+            cx.reach(Branch::SeesReturn);
             self.departed.retain(|(name, _)| *name != peer.name);
         } else {
             self.map_order.insert(peer.name);
@@ -179,6 +181,7 @@ impl Roster {
     pub fn on_update(&mut self, cx: &mut Cx, peer: &Rc<Peer>) {
         let Some(member) = self.members.get_mut(peer.name) else { return };
         member.peer = Rc::clone(peer);
+        cx.reach(Branch::SeesUpdate);
         log!(cx, Info, "{}EventMemberUpdate: {peer}", self.tag());
         self.raise(cx, MemberEvent::Update, Rc::clone(peer));
     }
@@ -202,6 +205,7 @@ impl Roster {
         let due: Vec<Name> =
             self.departed().filter(|(_, due)| *due < now).map(|(member, _)| member.peer.name).collect();
         for name in due {
+            cx.reach(if self.members[name].status == Status::Left { Branch::ReapsLeft } else { Branch::ReapsFailed });
             log!(cx, Info, "{}EventMemberReap: {}", self.tag(), cx.text(name));
             self.erase(cx, name);
         }

@@ -25,6 +25,8 @@ pub struct Options {
     pub film: bool,
     /// Keep every node's state at this time, or at the end if that comes first, in [`Run::state`].
     pub state_at: Option<Duration>,
+    /// Keep the branches that are reached from time 0 on, in [`Run::coverage`].
+    pub coverage: bool,
     /// The limit on events, in place of the default.
     pub max_events: Option<u64>,
 }
@@ -75,7 +77,8 @@ impl<S: System> Plan<S> {
         stage.keep_state();
         stage.shoot(true);
         let (digest, events) = stage.driver.borrow().progress();
-        let mut run = Run { digest, events, simulated: stage.elapsed(stage.now()), ..stage.run.take() };
+        let coverage = stage.driver.borrow_mut().take_coverage();
+        let mut run = Run { digest, events, coverage, simulated: stage.elapsed(stage.now()), ..stage.run.take() };
         run.violations.sort_by_key(|violation| violation.at);
         run.trace.sort_by_key(|moment| moment.at);
         run

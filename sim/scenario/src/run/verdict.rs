@@ -157,6 +157,8 @@ pub struct Run {
     pub film: crate::Film,
     /// The nodes at one time, if [`Options::state_at`](crate::Options::state_at) was set.
     pub state: Option<crate::State>,
+    /// The branches reached, if [`Options::coverage`](crate::Options::coverage) was set.
+    pub coverage: churnsim_engine::Coverage,
     /// The durations drawn from ranges, for the first run of each step.
     pub draws: Vec<Draw>,
 }

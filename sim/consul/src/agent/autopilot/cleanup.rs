@@ -3,6 +3,7 @@
 use churnsim_engine::{Name, log};
 
 use crate::agent::Server;
+use crate::branch::Branch;
 use crate::config::AutopilotConfig;
 use crate::raft::{Change, RaftId, Seat};
 use crate::serf::{Member, Roster, Serf, Status};
@@ -27,11 +28,13 @@ impl Server {
                         "agent.server.autopilot: Attempting removal of failed server node: name={}",
                         cx.text(name)
                     );
+                    cx.reach(Branch::RemovesFailedServer);
                     serf.force_leave(cx, name, false, None);
                 }
                 Removal::Stale(Seat { id, ip, .. }) => {
                     let what = "agent.server.autopilot: Attempting removal of stale server";
                     log!(cx, Info, "{what}: server=\"Server (ID: \"{id}\" Address: \"{}\")\"", ip.port(RPC_PORT));
+                    cx.reach(Branch::RemovesStaleServer);
                     self.make_change(cx, Change::Remove(id));
                 }
             }

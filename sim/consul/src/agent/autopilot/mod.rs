@@ -7,6 +7,7 @@ use churnsim_engine::{Duration, Tick, log};
 
 use self::health::{Sample, ServerHealth};
 use super::{Agent, Server, Waiter};
+use crate::branch::Branch;
 use crate::config::AutopilotConfig;
 use crate::raft::{Change, Seat};
 use crate::release::Behaviour;
@@ -138,6 +139,7 @@ impl Server {
             let (id, address) = (seat.id, seat.ip.port(RPC_PORT));
             let what = "agent.server.autopilot: Promoting server to voter";
             log!(cx, Info, "{what}: server=\"Server (ID: \"{id}\" Address: \"{address}\")\"");
+            cx.reach(Branch::Promotes);
             self.make_change(cx, Change::Add(Seat { is_voter: true, ..seat }));
         }
         self.clean_up_if_due(cx, serf);
