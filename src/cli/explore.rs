@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::num::{NonZeroU64, NonZeroUsize};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use churnsim_scenario::{Run, RunError, Systems, Variant, parse_time};
@@ -15,8 +16,6 @@ use crate::explore::{Draft, News, Paths, Search, Space, scenario_text, without_s
 use crate::report::findings;
 
 const DEFAULT_RUNS: u64 = 1_000;
-/// How many procedures each thread runs before their failures are looked at.
-const BATCH: u64 = 16;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,7 +64,7 @@ pub fn explore(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome 
 
     let runs = args.runs.map_or(if args.budget.is_some() { u64::MAX } else { DEFAULT_RUNS }, NonZeroU64::get);
     let style = ProgressStyle::with_template("{spinner} {elapsed}, {human_pos} runs, {msg} found");
-    let progress = ProgressBar::no_length().with_style(style.expect("the template is valid"));
+    let progress = ProgressBar::no_length().with_style(style.expect("the template is valid")).with_message("0");
     let (mut files, mut status) = (Vec::new(), Status::Met);
     let mut tell = |news: News| -> Outcome<()> {
         let written = match news {
@@ -84,23 +83,23 @@ pub fn explore(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome 
         };
         ignore_closed_pipe(written)
     };
-    'search: while search.counts.runs < runs {
-        let next = search.counts.runs;
-        for trial in search.trials(next..runs.min(next + BATCH * bench.threads as u64)) {
-            search.record(trial, &mut tell)?;
-            progress.inc(1);
-            progress.set_message(search.findings.len().to_string());
-            let is_found = args.find.is_some() && !search.findings.is_empty();
-            if is_found || args.budget.is_some_and(|budget| progress.elapsed() >= budget) {
-                break 'search;
-            }
+    let is_late = || args.budget.is_some_and(|budget| progress.elapsed() >= budget);
+    let after_each = || {
+        progress.inc(1);
+        if is_late() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    loop {
+        search.record(search.batch(runs - search.counts.runs, after_each), &mut tell)?;
+        progress.set_message(search.findings.all.len().to_string());
+        if search.counts.runs == runs || search.has_what_it_wants() || is_late() {
+            break;
         }
     }
     progress.finish_and_clear();
     if let Some(errors) = search.first_invalid.clone().filter(|_| search.counts.invalid == search.counts.runs) {
         return Err(errors.into());
     }
-    ignore_closed_pipe(findings::totals(out, &search, &files))?;
+    ignore_closed_pipe(findings::totals(out, &search, &files, variant.branches()))?;
     Ok(status)
 }
 

@@ -5,10 +5,23 @@ use churnsim_scenario::{Errors, Options, Setting};
 use crate::report::ReplayCommand;
 
 #[derive(clap::Args)]
-pub struct Setup {
+pub struct Changes {
     /// Change one value of the scenario, as in consul.version=2.0.1 or steps.0.wait=5s
     #[arg(long = "set", value_name = "KEY.PATH=VALUE")]
     settings: Vec<String>,
+}
+
+impl Changes {
+    /// Parsed here and not by clap, whose error would repeat a secret in the value.
+    pub fn settings(&self) -> Result<Vec<Setting>, Errors> {
+        Ok(self.settings.iter().map(|setting| setting.parse()).collect::<Result<_, _>>()?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Setup {
+    #[command(flatten)]
+    changes: Changes,
     /// Simulate idle time in full, and check each claim that it could be skipped
     #[arg(long)]
     no_skip: bool,
@@ -18,9 +31,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// Parsed here and not by clap, whose error would repeat a secret in the value.
     pub fn settings(&self) -> Result<Vec<Setting>, Errors> {
-        Ok(self.settings.iter().map(|setting| setting.parse()).collect::<Result<_, _>>()?)
+        self.changes.settings()
     }
 
     pub fn options(&self) -> Options {

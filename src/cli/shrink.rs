@@ -5,7 +5,7 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use churnsim_scenario::{Error, Run, RunError, Systems, Variant, Violation};
+use churnsim_scenario::{Error, Options, Run, RunError, Systems, Variant, Violation};
 
 use super::setup::Setup;
 use super::{Outcome, Status, cannot_write, ignore_closed_pipe, wanted_threads};
@@ -64,7 +64,7 @@ pub fn shrink(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
 }
 
 pub fn bench<'a>(systems: &'a Systems, setup: &Setup, jobs: Option<NonZeroUsize>) -> Bench<'a> {
-    Bench { systems, options: setup.options(), threads: wanted_threads(jobs).min(256) }
+    Bench { systems, options: Options { coverage: true, ..setup.options() }, threads: wanted_threads(jobs).min(256) }
 }
 
 fn choose_violation<'a>(run: &'a Run, variant: &Variant, wanted: Option<&str>) -> Result<&'a Violation, Error> {

@@ -1,8 +1,12 @@
 //! The search for procedures that fail, and the shrinking of one that does. Nothing here knows a product.
 
+mod census;
 mod draft;
 mod edits;
+mod findings;
 mod generate;
+mod guide;
+mod recipe;
 mod search;
 mod secrets;
 mod shrink;
@@ -14,7 +18,8 @@ mod yaml;
 use churnsim_scenario::{Errors, Options, Systems, Variant};
 
 pub use self::draft::Draft;
-pub use self::search::{Finding, News, Search};
+pub use self::findings::Finding;
+pub use self::search::{News, Search};
 pub use self::secrets::without_secrets;
 pub use self::shrink::{Effort, Specimen};
 pub use self::space::Space;
@@ -29,7 +34,7 @@ pub struct Bench<'a> {
 }
 
 /// What a run may cost for each host. One that comes to rest needs a small part of this.
-const EVENTS_PER_HOST: u64 = 100_000;
+const EVENTS_PER_HOST: u64 = 60_000;
 
 impl Bench<'_> {
     /// Options that cut short a run which never comes to rest, and so would simulate its days in full.

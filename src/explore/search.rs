@@ -1,31 +1,36 @@
-//! Runs generated procedures, and sorts their failures into findings.
+//! Runs generated procedures in batches, and sorts their failures into findings.
 
-use std::ops::Range;
-use std::sync::Mutex;
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 
 use churnsim_engine::Rng;
-use churnsim_scenario::{Error, Errors, Run, RunError, Value, Variant};
+use churnsim_scenario::{Error, Errors, Outcome, Run, RunError, Value, Variant, in_order};
 
+use super::findings::{Finding, Findings};
+use super::guide::Guide;
+use super::recipe::Recipe;
 use super::tree::{entry, node, scalar};
 use super::{Bench, Draft, Effort, Space, Specimen, Symptom, generate};
 
-/// The most causes that are told apart for one symptom. Each costs a shrink.
-const CAUSES_PER_SYMPTOM: usize = 3;
-
-/// One distinct failure. Its cause is taken to be the verbs that shrinking could not remove.
-pub struct Finding {
-    pub specimen: Specimen,
-    /// The number of the run that showed it first, from 1.
-    pub first_run: u64,
-    /// How many runs showed it.
-    pub runs: u64,
-}
+/// The procedures that are drawn from one state of the search. It is the same on any number of threads.
+const BATCH: u64 = 64;
 
 /// A generated procedure and its run, unless it is no valid scenario.
 pub struct Trial {
+    /// From 1.
+    number: u64,
+    recipe: Recipe,
     draft: Draft,
     run: Result<Run, Errors>,
-    is_hurried: bool,
+    pace: Pace,
+}
+
+enum Pace {
+    Full,
+    /// It never came to rest, and was repeated without its long waits.
+    Hurried,
+    /// It never came to rest, and had shown only these findings when it was cut short.
+    Abandoned(BTreeSet<usize>),
 }
 
 /// What a trial showed that no earlier one did.
@@ -43,8 +48,7 @@ pub struct Counts {
     pub stuck: u64,
     pub errors: u64,
     pub invalid: u64,
-    /// The runs that never came to rest, and were repeated without their long waits.
-    pub hurried: u64,
+    pub restless: u64,
 }
 
 pub struct Search<'a> {
@@ -54,7 +58,8 @@ pub struct Search<'a> {
     seed: u64,
     /// The one invariant that counts, if not all do.
     wanted: Option<String>,
-    pub findings: Vec<Finding>,
+    guide: Guide,
+    pub findings: Findings,
     pub counts: Counts,
     /// What was wrong with the first procedure that was no valid scenario.
     pub first_invalid: Option<Errors>,
@@ -69,11 +74,11 @@ impl<'a> Search<'a> {
             let message = format!("the scenario gets stuck before any move, at {}: {}", stuck.step, stuck.reason);
             return Err(Error::new(message).into());
         }
-        let (findings, counts) = Default::default();
-        Ok(Self { bench, space, start, seed, wanted: None, findings, counts, first_invalid: None })
+        let (guide, findings, counts) = Default::default();
+        Ok(Self { bench, space, start, seed, wanted: None, guide, findings, counts, first_invalid: None })
     }
 
-    /// Passes over the violations of all other invariants.
+    /// Passes over the violations of all other invariants, and ends the search at its first finding.
     pub fn look_only_for(&mut self, invariant: &str) -> Result<(), Errors> {
         let mut tree = self.start.tree();
         tree.merge(&entry("expect", entry("violates", node(Value::List(vec![scalar(invariant)])))));
@@ -82,87 +87,110 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// Runs the procedures of these numbers, each of which depends on only its number and the search's seed.
-    pub fn trials(&self, numbers: Range<u64>) -> Vec<Trial> {
-        let (numbers, done) = (Mutex::new(numbers), Mutex::new(Vec::new()));
-        let next = || numbers.lock().expect("no thread panics with the lock").next();
-        let work = || {
-            while let Some(number) = next() {
-                let trial = self.trial(number);
-                done.lock().expect("no thread panics with the lock").push((number, trial));
-            }
+    pub fn has_what_it_wants(&self) -> bool {
+        self.wanted.is_some() && !self.findings.all.is_empty()
+    }
+
+    /// Runs the next batch, of at most `most` procedures. `after_each` can end it early.
+    pub fn batch(&self, most: u64, mut after_each: impl FnMut() -> ControlFlow<()>) -> Vec<Trial> {
+        let (numbers, mut trials) = (self.counts.runs + 1..=self.counts.runs + most.min(BATCH), Vec::new());
+        let keep = |trial| {
+            trials.push(trial);
+            after_each()
         };
-        std::thread::scope(|scope| {
-            for _ in 0..self.bench.threads {
-                std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, work).expect("a thread can start");
-            }
-        });
-        let mut done = done.into_inner().expect("no thread panics with the lock");
-        done.sort_by_key(|(number, _)| *number);
-        done.into_iter().map(|(_, trial)| trial).collect()
+        let _ = in_order(numbers, self.bench.threads, |number| self.trial(number), keep);
+        trials
     }
 
     fn trial(&self, number: u64) -> Trial {
-        let mut rng = Rng::new(self.seed, "explore", [number, 0]);
-        let draft = generate::procedure(self.space, &self.start, &mut rng);
-        let (bench, seed) = (self.bench, rng.below(10_000));
-        let run = bench.plan(&draft).map(|plan| plan.run(seed, &bench.thrifty_options(&plan, 0)));
-        if !run.as_ref().is_ok_and(|run| matches!(run.error, Some(RunError::Limit(_)))) {
-            return Trial { draft, run, is_hurried: false };
-        }
-        let draft = draft.hurried();
-        let run = bench.plan(&draft).map(|plan| plan.run(seed, &bench.options));
-        Trial { draft, run, is_hurried: true }
-    }
-
-    /// Counts the next trial, and shrinks each of its violations that no finding explains.
-    pub fn record<E>(&mut self, trial: Trial, mut tell: impl FnMut(News) -> Result<(), E>) -> Result<(), E> {
-        self.counts.runs += 1;
-        self.counts.hurried += u64::from(trial.is_hurried);
-        let (draft, run) = match trial.run {
-            Ok(run) => (trial.draft, run),
-            Err(errors) => {
-                self.counts.invalid += 1;
-                self.first_invalid.get_or_insert(errors);
-                return Ok(());
+        let recipe = self.guide.propose(self.space, &mut Rng::new(self.seed, "explore", [number, 0]));
+        let (bench, mut draft) = (self.bench, generate::procedure(self.space, &self.start, &recipe));
+        let mut run = bench.plan(&draft).map(|plan| plan.run(recipe.seed, &bench.thrifty_options(&plan, 0)));
+        let pace = match run.as_ref().ok().filter(|run| matches!(run.error, Some(RunError::Limit(_)))) {
+            None => Pace::Full,
+            Some(cut) => {
+                let explain = |symptom| self.findings.explanation(&draft, cut, &symptom);
+                let known: Option<BTreeSet<usize>> = self.symptoms(cut).into_iter().map(explain).collect();
+                known.filter(|known| !known.is_empty()).map_or(Pace::Hurried, Pace::Abandoned)
             }
         };
-        if let Some(error) = &run.error {
-            self.counts.errors += 1;
-            return if self.counts.errors == 1 { tell(News::Error(&draft, &run, error)) } else { Ok(()) };
+        if matches!(pace, Pace::Hurried) {
+            draft = draft.hurried();
+            run = bench.plan(&draft).map(|plan| plan.run(recipe.seed, &bench.options));
         }
-        // A stuck run never brings back what it stopped, so what breaks afterwards is no finding.
+        Trial { number, recipe, draft, run, pace }
+    }
+
+    /// A stuck run never brings back what it stopped, so what breaks afterwards is no finding.
+    fn symptoms(&self, run: &Run) -> Vec<Symptom> {
         let broken = run.violations.iter().filter(|it| run.stuck.as_ref().is_none_or(|stuck| it.at <= stuck.at));
-        let is_wanted = |symptom: &Symptom| self.wanted.as_ref().is_none_or(|name| *name == symptom.invariant);
-        let symptoms: Vec<Symptom> = broken.map(Symptom::of).filter(is_wanted).collect();
-        let mut shown = std::collections::BTreeSet::new();
-        for symptom in symptoms {
-            // A run's later violations mostly follow from its first, so they count only if the symptom is new.
-            let is_old = |it: &Finding| symptom.find_in(&it.specimen.run).is_some();
-            if let Some(known) = self.explanation(&draft, &symptom) {
-                shown.insert(known);
-            } else if shown.is_empty() || !self.findings.iter().any(is_old) {
-                let specimen = Specimen { draft: draft.clone(), run: run.clone(), symptom };
-                let specimen = specimen.shrunk(self.bench, Effort::Quick);
-                let finding = Finding { specimen, first_run: self.counts.runs, runs: 0 };
-                tell(News::Finding(&finding))?;
-                shown.insert(self.findings.len());
-                self.findings.push(finding);
+        broken.filter(|it| self.wanted.as_ref().is_none_or(|name| *name == it.invariant)).map(Symptom::of).collect()
+    }
+
+    /// Counts a batch, and shrinks each of its violations that no finding explains.
+    pub fn record<E>(&mut self, mut trials: Vec<Trial>, mut tell: impl FnMut(News) -> Result<(), E>) -> Result<(), E> {
+        for Trial { recipe, run, pace, .. } in &trials {
+            self.counts.runs += 1;
+            self.counts.restless += u64::from(!matches!(pace, Pace::Full));
+            if let Ok(run) = run {
+                self.findings.census.note(&run.coverage.branches(), run.violations.is_empty());
+                self.guide.note(recipe, &run.coverage, run.outcome() == Outcome::Pass && matches!(pace, Pace::Full));
             }
         }
-        self.counts.violated += u64::from(!shown.is_empty());
-        self.counts.stuck += u64::from(shown.is_empty() && run.stuck.is_some());
-        shown.into_iter().for_each(|index| self.findings[index].runs += 1);
+        // A short procedure shrinks sooner, and further.
+        trials.sort_by_key(|trial| trial.draft.steps.len());
+        for Trial { number, draft, run, pace, .. } in trials {
+            let run = match run {
+                Ok(run) => run,
+                Err(errors) => {
+                    self.counts.invalid += 1;
+                    self.first_invalid.get_or_insert(errors);
+                    continue;
+                }
+            };
+            let shown = match (pace, &run.error) {
+                (Pace::Abandoned(known), _) => known,
+                (_, None) => self.classify(number, &draft, &run, &mut tell)?,
+                (_, Some(error)) => {
+                    self.counts.errors += 1;
+                    (self.counts.errors == 1).then(|| tell(News::Error(&draft, &run, error))).transpose()?;
+                    continue;
+                }
+            };
+            self.counts.violated += u64::from(!shown.is_empty());
+            self.counts.stuck += u64::from(shown.is_empty() && run.stuck.is_some());
+            for index in shown {
+                let finding = &mut self.findings.all[index];
+                (finding.runs, finding.first_run) = (finding.runs + 1, finding.first_run.min(number));
+            }
+        }
         Ok(())
     }
 
-    /// The finding that has the symptom, and whose verbs the draft has too.
-    fn explanation(&self, draft: &Draft, symptom: &Symptom) -> Option<usize> {
-        let specimen = |index: usize| &self.findings[index].specimen;
-        let alike: Vec<usize> =
-            (0..self.findings.len()).filter(|&index| symptom.find_in(&specimen(index).run).is_some()).collect();
-        let verbs = draft.verbs();
-        let same_cause = alike.iter().find(|&&index| specimen(index).draft.verbs().is_subset(&verbs));
-        same_cause.or(alike.first().filter(|_| alike.len() >= CAUSES_PER_SYMPTOM)).copied()
+    /// The findings that a run shows, of which some may be new.
+    fn classify<E>(
+        &mut self,
+        number: u64,
+        draft: &Draft,
+        run: &Run,
+        tell: &mut impl FnMut(News) -> Result<(), E>,
+    ) -> Result<BTreeSet<usize>, E> {
+        let mut shown = BTreeSet::new();
+        for symptom in self.symptoms(run) {
+            let known = self.findings.explanation(draft, run, &symptom).or(self.has_what_it_wants().then_some(0));
+            // A run's later violations mostly follow from its first, so they count only if the symptom is new.
+            if known.is_some() || !shown.is_empty() && self.findings.has_symptom(&symptom) {
+                shown.extend(known);
+                continue;
+            }
+            let small = Specimen { draft: draft.clone(), run: run.clone(), symptom }.shrunk(self.bench, Effort::Quick);
+            let known = self.findings.explanation(&small.draft, &small.run, &small.symptom);
+            let index = known.unwrap_or_else(|| self.findings.add(small, number));
+            if known.is_none() {
+                tell(News::Finding(&self.findings.all[index]))?;
+            }
+            shown.insert(index);
+        }
+        Ok(shown)
     }
 }

@@ -7,7 +7,7 @@ use churnsim_scenario::{Error, Node, Repertoire, Result, Source, Systems, Target
 use super::draft::Care;
 use super::tree::verb;
 
-const MOST_MOVES: u32 = 100;
+const MOST_MOVES: usize = 100;
 /// These only wait or undo, so `explore.steps` need not list them.
 const ALWAYS_ALLOWED: [&str; 5] = ["wait", "until", "start", "resume", "heal"];
 
@@ -33,7 +33,7 @@ pub struct Move {
 pub struct Space {
     pub moves: Vec<Move>,
     pub targets: Vec<Target>,
-    pub length: RangeInclusive<u32>,
+    pub length: RangeInclusive<usize>,
     pub care: Care,
     /// The listed verbs that no allowed move has.
     pub unused_verbs: Vec<String>,
@@ -120,7 +120,7 @@ fn read_verbs<'a>(systems: &Systems, tree: &Node, list: &'a Node) -> Result<Vec<
     list.one_or_many().iter().map(read).collect()
 }
 
-fn read_length(node: &Node) -> Result<RangeInclusive<u32>> {
+fn read_length(node: &Node) -> Result<RangeInclusive<usize>> {
     let (low, high) = node.key().split_once("..").unwrap_or((node.key(), node.key()));
     match (low.trim().parse(), high.trim().parse()) {
         (Ok(low @ 1..), Ok(high @ ..=MOST_MOVES)) if low <= high => Ok(low..=high),

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use churnsim_engine::BranchId;
 use churnsim_scenario::{Node, RunError, Scenario, Variant};
 
 use super::style::{BAD, BOLD, DIM, GOOD, NOTABLE, counted};
@@ -36,19 +37,30 @@ pub fn error(out: &mut impl Write, error: &RunError, path: &Path) -> io::Result<
     writeln!(out, "\n  {BAD}ERROR{BAD:#} not shrunk: {}\n        {error}", path.display())
 }
 
-/// `files` are those of the findings, in order.
-pub fn totals(out: &mut impl Write, search: &Search, files: &[PathBuf]) -> io::Result<()> {
+/// `files` are those of the findings, in order. `branches` are the model's.
+pub fn totals(out: &mut impl Write, search: &Search, files: &[PathBuf], branches: &[&str]) -> io::Result<()> {
+    let findings = &search.findings;
+    let is_missed = |(id, _): &(u16, &&str)| !findings.census.has_reached(BranchId(*id));
+    let missed: Vec<_> = (0..).zip(branches).filter(is_missed).collect();
+    if !branches.is_empty() {
+        let (reached, rest) = (branches.len() - missed.len(), if missed.is_empty() { "" } else { " In no run:" });
+        writeln!(out, "\nThe runs reached {reached} of the model's {} notable branches.{rest}", branches.len())?;
+        missed.iter().try_for_each(|(_, what)| writeln!(out, "  {DIM}{what}{DIM:#}"))?;
+    }
     writeln!(out)?;
-    for (finding, path) in search.findings.iter().zip(files) {
-        writeln!(out, "{:>12}  {}", counted(finding.runs, "run"), path.display())?;
+    for (finding, path) in findings.all.iter().zip(files) {
+        writeln!(out, "{:>12}  {}, first in run {}", counted(finding.runs, "run"), path.display(), finding.first_run)?;
+        if let Some(what) = findings.cause(finding).and_then(|cause| branches.get(usize::from(cause.0))) {
+            writeln!(out, "{:12}  {DIM}likely cause: {what}{DIM:#}", "")?;
+        }
     }
     let counts = &search.counts;
     let colour = if files.is_empty() { GOOD } else { BAD };
     let (found, runs) = (counted(files.len() as u64, "finding"), counted(counts.runs, "run"));
     write!(out, "{colour}{found}{colour:#} in {runs}: {} violated, {} stuck", counts.violated, counts.stuck)?;
     writeln!(out, ", {} with an error, {} invalid", counts.errors, counts.invalid)?;
-    if counts.hurried > 0 {
-        writeln!(out, "{} never came to rest, and had no long wait or aftermath", counted(counts.hurried, "run"))?;
+    if counts.restless > 0 {
+        writeln!(out, "{} never came to rest, and had no long wait or aftermath", counted(counts.restless, "run"))?;
     }
     let first_fault = search.first_invalid.iter().flat_map(|errors| errors.iter()).next();
     first_fault.map_or(Ok(()), |fault| writeln!(out, "The first invalid procedure: {}", fault.message()))

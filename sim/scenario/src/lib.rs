@@ -6,6 +6,7 @@
 mod driver;
 mod input;
 mod plan;
+mod pool;
 mod reference;
 mod repertoire;
 mod run;
@@ -19,6 +20,7 @@ mod world;
 pub use driver::{Done, Driver, Failure, HostAction, NewAddress, Wake};
 pub use input::{Error, Errors, Fields, Node, Result, Setting, Source, Span, Value, parse_seeds, parse_time, suggest};
 pub use plan::{Demand, Drawn, Expect, Nodes, Plan, Reader};
+pub use pool::in_order;
 pub use reference::{Definition, Section, Topic};
 pub use repertoire::{Repertoire, Size, Target};
 pub use run::{

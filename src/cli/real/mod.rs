@@ -7,13 +7,15 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, mpsc};
 
 use churnsim_consul::Consul;
 use churnsim_consul::real::{self, Binary};
-use churnsim_scenario::{Error, Errors, Job, Options, Plan, Run, RunError, Scenario, Setting, Systems, Variant, sweep};
+use churnsim_scenario::{
+    Error, Errors, Job, Options, Plan, Run, RunError, Scenario, Systems, Variant, in_order, sweep,
+};
 
 use self::worker::Assignment;
+use super::setup::Changes;
 use super::{Outcome, Status, files, ignore_closed_pipe};
 use crate::report::comparison::{self, Comparison, Verdict};
 use crate::report::{Case, Directory, Fingerprint, Rows, TABLE_FILES, Tables};
@@ -35,9 +37,8 @@ pub struct Args {
     /// The variant. The file itself is `base`
     #[arg(long, value_name = "NAME", default_value = Variant::BASE)]
     variant: String,
-    /// Change one value of the scenario, as in consul.version=2.0.1 or steps.0.wait=5s
-    #[arg(long = "set", value_name = "KEY.PATH=VALUE")]
-    settings: Vec<String>,
+    #[command(flatten)]
+    changes: Changes,
     /// Run a scenario even if its waits and time-outs add up to more than 30 minutes
     #[arg(long)]
     long_waits: bool,
@@ -54,7 +55,7 @@ struct Subject<'a> {
 }
 
 pub fn real(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
-    let settings: Vec<Setting> = args.settings.iter().map(|setting| setting.parse()).collect::<Result<_, _>>()?;
+    let settings = args.changes.settings()?;
     if let Some(assignment) = Assignment::of_this_process() {
         return assignment.carry_out(systems, &settings, &args.variant, out);
     }
@@ -152,22 +153,17 @@ fn run_all(assignments: &[Assignment], jobs: NonZeroUsize) -> Vec<Run> {
     /// Agents that all start in the same instant starve each other, and then miss their timers.
     const STAGGER: std::time::Duration = std::time::Duration::from_millis(500);
 
-    let (work, (sender, results)) = (Mutex::new(assignments.iter().enumerate()), mpsc::channel());
-    let next = || work.lock().expect("no thread panics with the lock").next();
     anstream::eprintln!("Real runs take real time: {} to do, up to {jobs} at once.", assignments.len());
-    std::thread::scope(|scope| {
-        for _ in 0..jobs.get().min(assignments.len()) {
-            scope.spawn(|| {
-                while let Some((index, assignment)) = next() {
-                    let run = assignment.delegate();
-                    anstream::eprintln!("{}: {} after {}", assignment.logs.display(), run.outcome(), run.simulated);
-                    sender.send((index, run)).expect("the receiver outlives the threads");
-                }
-            });
-            std::thread::sleep(STAGGER);
-        }
+    let make = |(index, assignment): (usize, &Assignment)| {
+        std::thread::sleep(STAGGER * if index < jobs.get() { index as u32 } else { 0 });
+        let run = assignment.delegate();
+        anstream::eprintln!("{}: {} after {}", assignment.logs.display(), run.outcome(), run.simulated);
+        run
+    };
+    let mut runs = Vec::new();
+    let _ = in_order(assignments.iter().enumerate(), jobs.get(), make, |run| {
+        runs.push(run);
+        ControlFlow::<()>::Continue(())
     });
-    let mut runs: Vec<(usize, Run)> = results.try_iter().collect();
-    runs.sort_by_key(|(index, _)| *index);
-    runs.into_iter().map(|(_, run)| run).collect()
+    runs
 }

@@ -47,6 +47,21 @@
   when: *healthy
   steps:
     - make_leader: $node
+# A write is made while a server is away, or cut off with the request in hand.
+- on: server
+  weight: 2
+  when: *healthy
+  steps:
+    - one_of:
+        - [kill: $node, &write { put: $host, may_fail: true }, maybe: [wait: 1s..15s], start: $node]
+        - [partition: [$node], *write, wait: 1s..15s|15s..2m, heal: all]
+# A server takes the address that some host has given up.
+- on: server
+  when: *healthy
+  steps: &reuse
+    - one_of: [[leave: $node], [stop: $node]]
+    - { change_ip: { node: $node, to: $host }, may_fail: true }
+    - start: $node
 # The leader goes down, and is back during the election or just after it.
 - on: server
   when: *healthy
@@ -80,6 +95,7 @@
 - { on: client, steps: *recreate }
 - { on: client, steps: *restart }
 - { on: client, steps: *interrupt }
+- { on: client, steps: *reuse }
 
 - on: cluster
   careful: false
@@ -95,6 +111,12 @@
   steps:
     - drop: { from: $servers|$leader, protocol: udp|tcp, both_ways: true|false }
       for: 10s..5m
+- on: server
+  careful: false
+  steps:
+    - { kill: [$node, $server], as: pair }
+    - { swap_ips: pair, may_fail: true }
+    - start: pair
 - on: server
   careful: false
   retires: true

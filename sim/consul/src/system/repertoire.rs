@@ -7,6 +7,8 @@ use crate::config::Role;
 
 /// The fewest servers of which one can be spared.
 const REDUNDANT: usize = 3;
+/// `$host` and `$server` stand for one of the first so many.
+const MOST_CHOICES: usize = 12;
 
 pub fn of(consul: &Consul) -> Repertoire {
     let mut targets = Vec::new();
@@ -15,6 +17,11 @@ pub fn of(consul: &Consul) -> Repertoire {
         let groups = ["$servers", "$followers", "$leader", "$all"];
         let mut shared: Vec<_> = groups.map(|word| (word, word.replace('$', &cluster.prefix))).into();
         shared.push(("$cluster", cluster.prefix.trim_end_matches('.').to_owned()));
+        let any = |is_wanted: fn(Role) -> bool| {
+            let hosts = cluster.initial_hosts().filter(|(role, _)| is_wanted(*role)).take(MOST_CHOICES);
+            hosts.map(|(_, handle)| handle).collect::<Vec<_>>().join("|")
+        };
+        shared.extend([("$server", any(|role| role == Role::Server)), ("$host", any(|_| true))]);
         for (role, handle) in cluster.initial_hosts() {
             let role = match role {
                 Role::Client => "client",

@@ -1,0 +1,106 @@
+//! The choices that make one procedure, in a form that can be varied a little.
+
+use churnsim_engine::{Duration, Rng};
+
+use super::space::Space;
+
+/// The bounds of the pause between two moves, each as likely as the others.
+const GAPS: [Duration; 8] = [
+    Duration::ZERO,
+    Duration::ZERO,
+    Duration::ZERO,
+    Duration::secs(5),
+    Duration::secs(30),
+    Duration::mins(5),
+    Duration::hours(2),
+    Duration::days(4),
+];
+/// Runs get seeds below this, which read well in a finding.
+const SEEDS: u64 = 10_000;
+
+/// One move of a procedure.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    /// An index into the space's moves, and one into its targets.
+    pub action: usize,
+    pub target: usize,
+    /// The pause before it.
+    pub gap: Duration,
+    /// The seeds of the move's own choices, and of its durations.
+    pub shape: u64,
+    pub timing: u64,
+}
+
+#[derive(Clone)]
+pub struct Recipe {
+    pub turns: Vec<Turn>,
+    /// The seed of the run.
+    pub seed: u64,
+}
+
+impl Turn {
+    /// `actions` must not be empty.
+    fn draw(space: &Space, actions: &[usize], rng: &mut Rng) -> Self {
+        let weight = |action: &usize| u64::from(space.moves[*action].weight);
+        let (ticket, mut passed) = (rng.below(actions.iter().map(weight).sum()), 0);
+        let is_drawn = |action: &usize| {
+            passed += weight(action);
+            ticket < passed
+        };
+        let action = actions.iter().copied().find(is_drawn).expect("the ticket is below the sum");
+        Self { action, target: target(space, action, rng), gap: gap(rng), shape: rng.bits(), timing: rng.bits() }
+    }
+}
+
+fn target(space: &Space, action: usize, rng: &mut Rng) -> usize {
+    let fits = |target: &usize| space.targets[*target].role == space.moves[action].role;
+    let fitting: Vec<usize> = (0..space.targets.len()).filter(fits).collect();
+    *rng.pick(&fitting).expect("the space has only moves with a target")
+}
+
+fn gap(rng: &mut Rng) -> Duration {
+    let bound = GAPS[rng.index(GAPS.len())];
+    rng.up_to(bound).floor_to(Duration::millis(100))
+}
+
+impl Recipe {
+    pub fn fresh(space: &Space, rng: &mut Rng) -> Self {
+        // A run with few kinds of move repeats and combines them, which one with all kinds seldom does.
+        let mut actions: Vec<usize> = (0..space.moves.len()).filter(|_| rng.below(2) == 0).collect();
+        if actions.is_empty() {
+            actions.extend(0..space.moves.len());
+        }
+        let length = *space.length.start() + rng.index(space.length.clone().count());
+        Self { turns: (0..length).map(|_| Turn::draw(space, &actions, rng)).collect(), seed: rng.below(SEEDS) }
+    }
+
+    /// The recipe on another seed, with one or two changes. `donor` may lend a move.
+    pub fn varied(&self, space: &Space, donor: &Self, rng: &mut Rng) -> Self {
+        let mut turns = self.turns.clone();
+        for _ in 0..=rng.below(2) {
+            let (at, all) = (rng.index(turns.len()), Vec::from_iter(0..space.moves.len()));
+            let turn = &mut turns[at];
+            let added = match rng.below(8) {
+                0 => Some(Turn::draw(space, &all, rng)),
+                1 => rng.pick(&donor.turns).copied(),
+                2 => Some(Turn { target: target(space, turn.action, rng), gap: gap(rng), ..*turn }),
+                change => {
+                    match change {
+                        3 => turn.shape = rng.bits(),
+                        4 => turn.target = target(space, turn.action, rng),
+                        5 => turn.gap = gap(rng),
+                        _ => turn.timing = rng.bits(),
+                    }
+                    None
+                }
+            };
+            if let Some(added) = added {
+                turns.insert(at + rng.index(2), added);
+            }
+            if turns.len() > *space.length.end() {
+                turns.remove(rng.index(turns.len()));
+            }
+        }
+        Self { turns, seed: rng.below(SEEDS) }
+    }
+}
