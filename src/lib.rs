@@ -18,7 +18,7 @@ pub use churnsim_clickhouse as clickhouse;
 pub use churnsim_consul as consul;
 pub use churnsim_engine as engine;
 pub use churnsim_scenario as scenario;
-pub use cli::main;
+pub use cli::{command, main};
 pub use serde_json;
 pub use testing::assert_met;
 

@@ -138,3 +138,11 @@ fn main() -> std::process::ExitCode {
 fn a_quick_move_leaves_a_stale_address_unless_addresses_are_updated() {
     churnsim::assert_met(&Systems::default().with::<Phonebook>(), "examples/phonebook/new-address.yaml");
 }
+
+#[test]
+fn explore_finds_the_stale_address() {
+    let out = tempfile::tempdir().unwrap();
+    let words = ["explore", "examples/phonebook/cluster.yaml", "--runs", "50", "--out", out.path().to_str().unwrap()];
+    let (status, said) = churnsim::command(&Systems::default().with::<Phonebook>(), &words);
+    assert!(status == 1 && said.contains("shrunk to 1 step") && said.contains("addresses_right"), "{said}");
+}

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use churnsim_scenario::{Errors, Systems};
 
 use super::{Outcome, Status, files, foresee, ignore_closed_pipe};
+use crate::explore::Space;
 use crate::report::terminal;
 
 #[derive(clap::Args)]
@@ -18,7 +19,12 @@ pub struct Args {
 pub fn check(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let scenarios = files::load(systems, &args.paths, &[])?;
     let mut errors = Errors::default();
-    scenarios.iter().for_each(|scenario| foresee::stuck_steps(scenario, &mut errors));
+    for variant in scenarios.iter().flat_map(|scenario| &scenario.variants) {
+        foresee::stuck_steps(variant, &mut errors);
+        if variant.tree.get("explore").is_some() {
+            errors.keep(Space::read(systems, &variant.tree, variant.repertoire()));
+        }
+    }
     errors.or(())?;
     ignore_closed_pipe(scenarios.iter().try_for_each(|scenario| terminal::checked(out, scenario)))?;
     Ok(Status::Met)

@@ -1,18 +1,13 @@
-//! A fingerprint of a scenario and the files that it names, by which `merge` knows that shards ran the same input.
-
-use std::path::Path;
+//! A fingerprint of a variant and the files that it names, by which `merge` knows that shards ran the same input.
 
 use churnsim_engine::Digest;
-use churnsim_scenario::{Node, Source, Value};
+use churnsim_scenario::{Node, Source, Value, Variant};
 
 use crate::report::Fingerprint;
 
 /// Comments, layout and line endings of the scenario do not count. Nor do the values of its secrets.
-pub fn of(scenario: &Path) -> Fingerprint {
-    // A pipe cannot be read a second time.
-    let document = scenario.is_file().then(|| Source::read(scenario).and_then(|source| source.document()).ok());
-    let digest = document.flatten().map(|document| with_files(Digest::of(&document.to_string()), &document));
-    Fingerprint(digest.unwrap_or_default().to_string())
+pub fn of(variant: &Variant) -> Fingerprint {
+    Fingerprint(with_files(Digest::of(&variant.tree.to_string()), &variant.tree).to_string())
 }
 
 /// Systems decide which values are paths, so every value that is the path of something counts.

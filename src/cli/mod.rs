@@ -101,19 +101,7 @@ pub fn main(systems: &Systems) -> ExitCode {
     let command = Cli::parse().command;
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         let mut out = io::BufWriter::new(anstream::stdout());
-        let status = match command {
-            Command::Run(args) => run::run(systems, &args, &mut out),
-            Command::Replay(args) => replay::replay(systems, &args, &mut out),
-            Command::Explore(args) => explore::explore(systems, &args, &mut out),
-            Command::Shrink(args) => shrink::shrink(systems, &args, &mut out),
-            Command::Real(args) => real::real(systems, &args, &mut out),
-            Command::List(args) => list::list(systems, &args, &mut out),
-            Command::Check(args) => check::check(systems, &args, &mut out),
-            Command::Merge(args) => merge::merge(&args, &mut out),
-            Command::New(args) => new::new(systems, &args, &mut out),
-            Command::Schema => print(format!("{:#}\n", schema::schema(systems)).as_bytes(), &mut out),
-            Command::Completions { shell } => print(&completions(shell), &mut out),
-        };
+        let status = command.carry_out(systems, &mut out);
         let flushed = out.flush();
         // A reader that has seen enough, such as `head`, does not change the verdict.
         status.and_then(|status| ignore_closed_pipe(flushed).map(|()| status))
@@ -132,6 +120,38 @@ pub fn main(systems: &Systems) -> ExitCode {
         Err(_) => Status::Fault,
     };
     ExitCode::from(status as u8)
+}
+
+/// Runs a command line, such as `["explore", "cluster.yaml"]`, within this process, as a `#[test]` can.
+///
+/// Returns the exit status, and what the command printed or else what is wrong with its input.
+pub fn command(systems: &Systems, words: &[&str]) -> (u8, String) {
+    let mut out = anstream::StripStream::new(Vec::new());
+    let line = Cli::try_parse_from(["churnsim"].iter().chain(words)).map_err(|error| Error::new(error.to_string()));
+    let (status, text) = match line.map_err(Failure::from).and_then(|line| line.command.carry_out(systems, &mut out)) {
+        Ok(status) => (status, String::from_utf8_lossy(&out.into_inner()).into_owned()),
+        Err(Failure::Input(errors)) => (Status::BadInput, errors.to_string()),
+        Err(Failure::Output(error)) => (Status::BadInput, error.to_string()),
+    };
+    (status as u8, text)
+}
+
+impl Command {
+    fn carry_out(self, systems: &Systems, out: &mut impl Write) -> Outcome {
+        match self {
+            Self::Run(args) => run::run(systems, &args, out),
+            Self::Replay(args) => replay::replay(systems, &args, out),
+            Self::Explore(args) => explore::explore(systems, &args, out),
+            Self::Shrink(args) => shrink::shrink(systems, &args, out),
+            Self::Real(args) => real::real(systems, &args, out),
+            Self::List(args) => list::list(systems, &args, out),
+            Self::Check(args) => check::check(systems, &args, out),
+            Self::Merge(args) => merge::merge(&args, out),
+            Self::New(args) => new::new(systems, &args, out),
+            Self::Schema => print(format!("{:#}\n", schema::schema(systems)).as_bytes(), out),
+            Self::Completions { shell } => print(&completions(shell), out),
+        }
+    }
 }
 
 /// The name under which this binary was started, which for a system of the user's own is not `churnsim`.

@@ -123,13 +123,10 @@ fn choose<'a>(scenarios: &'a [Scenario], args: &Args) -> Result<Vec<(&'a Scenari
 }
 
 fn cases(variants: &[(&Scenario, &Variant)], args: &Args) -> Vec<Case> {
-    let of_files = variants.chunk_by(|(first, _), (second, _)| first.path == second.path).flat_map(|of_file| {
-        let fingerprint = fingerprint::of(Path::new(&of_file[0].0.path));
-        of_file.iter().map(move |(scenario, variant)| {
-            Case::new(scenario, fingerprint.clone(), variant, args.seeds.as_ref().unwrap_or(&variant.seeds).clone())
-        })
-    });
-    of_files.collect()
+    let case = |(scenario, variant): &(&Scenario, &Variant)| {
+        Case::new(scenario, fingerprint::of(variant), variant, args.seeds.as_ref().unwrap_or(&variant.seeds).clone())
+    };
+    variants.iter().map(case).collect()
 }
 
 fn status(case: &Case) -> Status {

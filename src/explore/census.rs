@@ -55,7 +55,7 @@ mod tests {
         let mut census = Census::default();
         (0..20).for_each(|_| census.note(&[common].into(), true));
         (0..10).for_each(|_| census.note(&[common, harmful].into(), false));
-        census.note(&[common, rare].into(), false);
+        [false, true].into_iter().for_each(|has_passed| census.note(&[common, rare].into(), has_passed));
         assert_eq!(census.suspect(&[common, harmful, rare].into()), Some(harmful));
         assert_eq!(census.suspect(&[common, rare].into()), None);
         assert!(census.has_reached(rare) && !census.has_reached(BranchId(3)));

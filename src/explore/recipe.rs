@@ -74,7 +74,8 @@ impl Recipe {
         Self { turns: (0..length).map(|_| Turn::draw(space, &actions, rng)).collect(), seed: rng.below(SEEDS) }
     }
 
-    /// The recipe on another seed, with one or two changes. `donor` may lend a move.
+    /// The recipe with one or two changes. On the same seed, all before the first change happens as it did.
+    /// `donor` may lend a move.
     pub fn varied(&self, space: &Space, donor: &Self, rng: &mut Rng) -> Self {
         let mut turns = self.turns.clone();
         for _ in 0..=rng.below(2) {
@@ -101,6 +102,6 @@ impl Recipe {
                 turns.remove(rng.index(turns.len()));
             }
         }
-        Self { turns, seed: rng.below(SEEDS) }
+        Self { turns, seed: if rng.below(2) == 0 { self.seed } else { rng.below(SEEDS) } }
     }
 }

@@ -7,8 +7,7 @@ use churnsim_engine::Rng;
 use churnsim_scenario::{Error, Errors, Outcome, Run, RunError, Value, Variant, in_order};
 
 use super::findings::{Finding, Findings};
-use super::guide::Guide;
-use super::recipe::Recipe;
+use super::guide::{Guide, Proposal};
 use super::tree::{entry, node, scalar};
 use super::{Bench, Draft, Effort, Space, Specimen, Symptom, generate};
 
@@ -19,7 +18,7 @@ const BATCH: u64 = 64;
 pub struct Trial {
     /// From 1.
     number: u64,
-    recipe: Recipe,
+    proposal: Proposal,
     draft: Draft,
     run: Result<Run, Errors>,
     pace: Pace,
@@ -103,8 +102,13 @@ impl<'a> Search<'a> {
     }
 
     fn trial(&self, number: u64) -> Trial {
-        let recipe = self.guide.propose(self.space, &mut Rng::new(self.seed, "explore", [number, 0]));
-        let (bench, mut draft) = (self.bench, generate::procedure(self.space, &self.start, &recipe));
+        let mut proposal = self.guide.propose(self.space, &mut Rng::new(self.seed, "explore", [number, 0]));
+        // A fault that needs only one move is best met first without any other.
+        if number <= BATCH {
+            proposal.recipe.turns.truncate(*self.space.length.start());
+        }
+        let (bench, recipe) = (self.bench, &proposal.recipe);
+        let mut draft = generate::procedure(self.space, &self.start, recipe);
         let mut run = bench.plan(&draft).map(|plan| plan.run(recipe.seed, &bench.thrifty_options(&plan, 0)));
         let pace = match run.as_ref().ok().filter(|run| matches!(run.error, Some(RunError::Limit(_)))) {
             None => Pace::Full,
@@ -118,7 +122,7 @@ impl<'a> Search<'a> {
             draft = draft.hurried();
             run = bench.plan(&draft).map(|plan| plan.run(recipe.seed, &bench.options));
         }
-        Trial { number, recipe, draft, run, pace }
+        Trial { number, proposal, draft, run, pace }
     }
 
     /// A stuck run never brings back what it stopped, so what breaks afterwards is no finding.
@@ -129,12 +133,12 @@ impl<'a> Search<'a> {
 
     /// Counts a batch, and shrinks each of its violations that no finding explains.
     pub fn record<E>(&mut self, mut trials: Vec<Trial>, mut tell: impl FnMut(News) -> Result<(), E>) -> Result<(), E> {
-        for Trial { recipe, run, pace, .. } in &trials {
+        for Trial { proposal, run, pace, .. } in &trials {
             self.counts.runs += 1;
             self.counts.restless += u64::from(!matches!(pace, Pace::Full));
             if let Ok(run) = run {
                 self.findings.census.note(&run.coverage.branches(), run.violations.is_empty());
-                self.guide.note(recipe, &run.coverage, run.outcome() == Outcome::Pass && matches!(pace, Pace::Full));
+                self.guide.note(proposal, &run.coverage, run.outcome() == Outcome::Pass && matches!(pace, Pace::Full));
             }
         }
         // A short procedure shrinks sooner, and further.

@@ -79,6 +79,10 @@ fn check_catches_what_can_be_known_early() {
         ("steps: [delete_pod: s1]", "`delete_pod`"),
         ("steps: [stop: s2, wait: 1s, wipe: s1]", "`s1` is still running"),
         ("variants: { a: { steps: [wipe: { node: s1 }] } }", "`s1` is still running"),
+        ("steps: [put: s2, stop: s1, start: s1, wipe: s1]", "`s1` is still running"),
+        ("steps: [for_each: { node: servers, as: it, steps: [wipe: it] }]", "`it` is still running"),
+        ("begin: stopped\nsteps: [start: s1, wipe: s1]", "`s1` is still running"),
+        ("explore: { steps: [restrat] }", "did you mean `restart`?"),
         ("invariants: { no_flapping: off }\nexpect: { holds: no_flapping }", "switched off"),
         ("steps: [assert: { expr: '1 +' }]", "a.yaml:2:"),
     ] {
@@ -89,6 +93,8 @@ fn check_catches_what_can_be_known_early() {
         "steps: [leave: s1, wipe: s1]",
         "steps: [kill: leader, wipe: s1]",
         "begin: stopped\nsteps: [wipe: s1]",
+        "steps: [for_each: { node: servers, as: it, steps: [stop: it, wipe: it, start: it] }]",
+        "steps: [one_of: [[kill: s1], [leave: s1]], wipe: s1]",
         "steps: [{ wipe: s1, must_fail: true }]",
     ] {
         assert_eq!(check(fine).status, 0, "{fine}");

@@ -80,6 +80,11 @@ fn merge_refuses_missing_repeated_and_mismatched_shards() {
     desk.write("a.hcl", "rejoin_after_leave = false").churnsim("run a.yaml --shard 2/2 --out other");
     assert_refused(&desk, "1 other", "a file that it names");
     assert_eq!(desk.churnsim("merge 1 2").status, 0);
+    for (shard, config) in [(1, "retry_max = 7"), (2, "retry_max = 8")] {
+        desk.write("b.hcl", config)
+            .churnsim(&format!("run a.yaml --set consul.config=b.hcl --shard {shard}/2 --out {shard}"));
+    }
+    assert_refused(&desk, "1 2", "a file that it names");
 }
 
 #[test]

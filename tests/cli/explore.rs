@@ -65,11 +65,11 @@ fn careful_restarts_and_pauses_are_no_finding() {
     let desk = Desk::new();
     desk.write(
         "a.yaml",
-        "consul: { version: 2.0.1, clients: 2 }\nexplore: { steps: [restart, stop, kill, pause, put] }",
+        "consul: { version: 2.0.1, clients: 2 }\nexplore: { steps: [restart, stop, kill, pause, put, get] }",
     );
     let output = desk.churnsim("explore a.yaml --runs 200");
     assert_eq!(output.status, 0, "{}", output.stdout);
-    assert!(output.stdout.contains("0 findings in 200 runs") && output.stdout.contains("no allowed move uses `put`"));
+    assert!(output.stdout.contains("0 findings in 200 runs") && output.stdout.contains("no allowed move uses `get`"));
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn bad_input_is_refused() {
     desk.write("a.yaml", "consul: { version: 2.0.1 }");
     for (option, message) in [
         ("--set explore.steps=[restrat]", "did you mean `restart`?"),
-        ("--set explore.steps=[put]", "no move to explore with"),
+        ("--set explore.steps=[get]", "no move to explore with"),
         ("--set explore.length=6..1", "a count of moves"),
         ("--set explore.keep_quorum=perhaps", "perhaps"),
         ("--set 'explore.moves=[{ on: server, steps: [explode: $node] }]' --runs 5", "explode"),
@@ -103,4 +103,17 @@ fn bad_input_is_refused() {
         assert_eq!(output.status, 2, "{option}");
         assert!(output.stderr.contains(message), "{}", output.stderr);
     }
+}
+
+#[test]
+fn one_fault_is_one_finding_for_each_invariant_and_unreached_branches_are_listed() {
+    let desk = Desk::new();
+    desk.write(
+        "a.yaml",
+        "consul: { version: 2.0.1 }\nexplore: { steps: [leave, stop, kill, restart, rename], length: 1 }",
+    );
+    let said = desk.churnsim("explore a.yaml --runs 128").stdout;
+    assert!(said.contains("voters-match-1.yaml") && !said.contains("voters-match-2.yaml"), "{said}");
+    assert!(said.contains("likely cause: the leader removes a live peer by the ID"), "{said}");
+    assert!(said.contains("\n  a member is pruned\n") && !said.contains("\n  a candidate wins\n"), "{said}");
 }

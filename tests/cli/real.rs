@@ -18,9 +18,9 @@ fn refusal(scenario: &str, flags: &str) -> String {
 #[test]
 fn all_that_real_agents_cannot_do_is_refused_at_once() {
     let scenario = "
-consul: { version: 1.7.3, behaviour: { guarded_lookup_remove: true }, config: { raft_trailing_logs: 5 } }
+consul: { version: 1.4.0, behaviour: { guarded_lookup_remove: true }, config: { raft_trailing_logs: 5 } }
 network: { latency: 50ms }
-invariants: { mine: { holds: { not: no_flapping } } }
+invariants: { mine: { holds: { not: acked_writes_survive } } }
 steps:
   - upgrade: { node: s1, to: 1.8.0 }
   - delay: { from: s1, by: 1s }
@@ -120,6 +120,25 @@ fn a_partition_moves_the_leader_and_no_secret_is_written() {
     let written = files.filter_map(|file| std::fs::read_to_string(file.path()).ok());
     assert!(written.chain([output.stdout, output.stderr]).all(|text| !text.contains(SECRET)));
     assert_eq!(processes_at(&desk), 0);
+}
+
+#[test]
+#[ignore = "needs Consul"]
+fn the_lookup_fault_shows_on_real_agents_once_the_renamed_server_leads() {
+    let steps = "
+  - make_leader: s1
+  - kill: s2
+  - wipe: s2
+  - rename: s2
+  - start: s2
+  - until: { all: [{ voter: s2 }, { member: { name: s2, status: left, seen_by: s1 } }] }
+  - make_leader: s2
+  - wait: 15s
+invariants: { requests_succeed: off, catalog_matches_agents: off }
+expect: { violates: [leader_in_lookup], holds: [one_leader_per_term, no_flapping] }";
+    let output = run(&Desk::new(), steps, "");
+    assert_eq!(output.status, 0, "{}{}", output.stdout, output.stderr);
+    assert!(output.stdout.contains("follows s2-2 and lists it as alive"), "{}", output.stdout);
 }
 
 #[test]

@@ -20,6 +20,14 @@ const CARELESS: &str = "consul: { version: 1.7.3, clients: 2 }
 explore: { keep_quorum: false, steps: [leave, stop, kill, restart, pause, partition, drop, make_leader, put] }";
 const INSTALLATION: &str = "clickhouse: { operator: 0.27.2, manifest: chi.yaml, schema: schema.sql }
 explore: { steps: [scale, apply, delete_pod, restart, partition, sql] }";
+const REPLICATED: &str = "clickhouse:
+  operator: 0.27.2
+  manifest:
+    kind: ClickHouseInstallation
+    metadata: { name: a }
+    spec: { configuration: { zookeeper: { nodes: [{ host: keeper }] }, clusters: [{ name: c1 }] } }
+  schema: ['CREATE TABLE t (a UInt8) ENGINE = ReplicatedMergeTree ORDER BY a']
+explore: { steps: [scale] }";
 
 /// Makes the search purely random.
 pub const NO_GUIDANCE: Edit = Edit {
@@ -53,8 +61,18 @@ pub const BUGS: &[Bug] = &[
         name: "A vote ignores the candidate's log",
         edit: Edit {
             file: "sim/consul/src/raft/election.rs",
-            old: "(self.stable.log.last() > ballot.last_entry)",
-            new: "(self.stable.log.last() > ballot.last_entry && !BUG)",
+            old: "last() > ballot.last_entry)",
+            new: "last() > ballot.last_entry && !BUG)",
+        },
+        scenario: CARELESS,
+        invariant: "acked_writes_survive",
+    },
+    Bug {
+        name: "A vote compares only the last term",
+        edit: Edit {
+            file: "sim/consul/src/raft/election.rs",
+            old: ".then_some(Refusal::LogIsBehind)",
+            new: ".then_some(Refusal::LogIsBehind).filter(|_| !BUG || self.stable.log.last().0 > ballot.last_entry.0)",
         },
         scenario: CARELESS,
         invariant: "acked_writes_survive",
@@ -70,6 +88,16 @@ pub const BUGS: &[Bug] = &[
         invariant: "acked_writes_survive",
     },
     Bug {
+        name: "An election that times out is not repeated",
+        edit: Edit {
+            file: "sim/consul/src/raft/mod.rs",
+            old: "Role::Candidate(_) => {",
+            new: "Role::Candidate(_) if BUG => {} Role::Candidate(_) => {",
+        },
+        scenario: CAREFUL,
+        invariant: "leader_available",
+    },
+    Bug {
         name: "A refutation is skipped",
         edit: Edit {
             file: "sim/consul/src/memberlist/state.rs",
@@ -77,7 +105,7 @@ pub const BUGS: &[Bug] = &[
             new: "fn refute(&mut self, accused: Incarnation) { if BUG { return; }",
         },
         scenario: CAREFUL,
-        invariant: "members_converge",
+        invariant: "voters_match",
     },
     Bug {
         name: "Serf never reconnects",
@@ -104,7 +132,7 @@ pub const BUGS: &[Bug] = &[
         edit: Edit {
             file: "sim/consul/src/agent/events.rs",
             old: "fact!(cx, facts::server_list(peer, is_arrival));",
-            new: "if BUG && is_arrival && cx.uptime() > churnsim_engine::Duration::mins(1) { return; }",
+            new: "if BUG && is_arrival && cx.uptime() > churnsim_engine::Duration::mins(1) { return; } fact!(cx, facts::server_list(peer, is_arrival));",
         },
         scenario: CAREFUL,
         invariant: "requests_succeed",
@@ -120,13 +148,23 @@ pub const BUGS: &[Bug] = &[
         invariant: "voters_match",
     },
     Bug {
+        name: "A member that returns is still reaped, if another is away too",
+        edit: Edit {
+            file: "sim/consul/src/serf/roster.rs",
+            old: "self.departed.retain(|(name, _)| *name != peer.name);",
+            new: "let is_kept = BUG && self.departed.len() > 1; self.departed.retain(|(name, _)| *name != peer.name || is_kept);",
+        },
+        scenario: CAREFUL,
+        invariant: "members_converge",
+    },
+    Bug {
         name: "The operator forgets to drop a replica",
         edit: Edit {
             file: "sim/clickhouse/src/operator/clean_up.rs",
             old: "&& !host.pod.retains_claim);",
             new: "&& !host.pod.retains_claim && !BUG);",
         },
-        scenario: INSTALLATION,
+        scenario: REPLICATED,
         invariant: "no_orphans",
     },
     Bug {
@@ -135,6 +173,16 @@ pub const BUGS: &[Bug] = &[
             file: "sim/clickhouse/src/operator/clean_up.rs",
             old: "installation.with_tables.remove(&host);",
             new: "if !BUG { installation.with_tables.remove(&host); }",
+        },
+        scenario: INSTALLATION,
+        invariant: "schema_equal",
+    },
+    Bug {
+        name: "A host is recorded as migrated before it has its schema",
+        edit: Edit {
+            file: "sim/clickhouse/src/operator/migrate.rs",
+            old: "let (id, cluster) = (place.host.id, place.cluster);",
+            new: "let (id, cluster) = (place.host.id, place.cluster);\nif BUG { self.io.call(move |site| site.installation().with_tables.insert(id)).await; }",
         },
         scenario: INSTALLATION,
         invariant: "schema_equal",

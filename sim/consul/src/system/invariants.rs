@@ -1,6 +1,6 @@
 //! What must hold of Consul by default.
 
-use churnsim_engine::{Duration, HostId, Key};
+use churnsim_engine::{Duration, HostId, Hosts, Key};
 use churnsim_scenario::{Findings, Invariant, Subject, Window};
 
 use super::grounds::{grounds, leaderless, member_key};
@@ -8,7 +8,7 @@ use super::view::{Obstacle, View};
 use super::{Consul, World};
 use crate::agent::Agent;
 use crate::facts::{self, entry};
-use crate::raft::{Raft, RaftId};
+use crate::raft::{Raft, RaftId, Term};
 use crate::serf::Status;
 
 const fn always(name: &'static str, doc: &'static str, check: fn(&World, &mut Findings)) -> Invariant<Consul> {
@@ -111,9 +111,14 @@ fn lookup_mismatch<T>(agent: &Agent, raft: &Raft, describe: impl Fn(&str, &str) 
 }
 
 fn one_leader_per_term(world: &World, findings: &mut Findings) {
-    if let Some((second, first, term)) = world.state.history.rivals {
+    check_rivals(world.sim.hosts(), world.state.history.rivals, findings);
+}
+
+/// `rivals` are the second and the first winner of one term.
+pub fn check_rivals(hosts: &Hosts, rivals: Option<(HostId, HostId, Term)>, findings: &mut Findings) {
+    if let Some((second, first, term)) = rivals {
         findings.fail(second, || {
-            format!("{} won term {term}, which {} had won already", world.handle(second), world.handle(first))
+            format!("{} won term {term}, which {} had won already", hosts.handle(second), hosts.handle(first))
         });
         findings.because(|| {
             [Key::of(second, facts::LEADER), Key::of(first, facts::LEADER), Key::of(second, facts::PROCESS)]

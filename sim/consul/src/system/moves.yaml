@@ -37,10 +37,13 @@
   steps: &restart
     - maybe: [rename: $node]
     - restart: { node: $node, down: 1s|1s..15s|15s..2m }
+# The wait keeps these outages from adding up to flapping, which would be the operator's own doing.
 - on: server
   when: *healthy
   steps: &interrupt
-    - one_of:
+    - wait: 5m
+    - &outage
+      one_of:
         - [pause: $node, wait: 1s..15s|15s..2m, resume: $node]
         - [partition: [$node], wait: 1s..15s|15s..2m, heal: all]
 - on: server
@@ -54,7 +57,7 @@
   steps:
     - one_of:
         - [kill: $node, &write { put: $host, may_fail: true }, maybe: [wait: 1s..15s], start: $node]
-        - [partition: [$node], *write, wait: 1s..15s|15s..2m, heal: all]
+        - [wait: 5m, partition: [$node], *write, wait: 1s..15s|15s..2m, heal: all]
 # A server takes the address that some host has given up.
 - on: server
   when: *healthy
@@ -111,6 +114,7 @@
   steps:
     - drop: { from: $servers|$leader, protocol: udp|tcp, both_ways: true|false }
       for: 10s..5m
+- { on: server, careful: false, steps: [*outage] }
 - on: server
   careful: false
   steps:

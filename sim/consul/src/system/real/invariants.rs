@@ -8,6 +8,7 @@ use super::transfer::can_transfer;
 use crate::Consul;
 use crate::serf::Status;
 use crate::system::conditions::Condition;
+use crate::system::invariants::check_rivals;
 
 const LEADER_IN_LOOKUP: &str = "leader_in_lookup";
 const REQUESTS_SUCCEED: &str = "requests_succeed";
@@ -16,6 +17,7 @@ type Check = fn(&Rig, &mut Findings);
 
 /// Any other needs an agent's memory. Of `leader_in_lookup`, only a failure that lasts can be seen.
 const OBSERVED: &[(&str, Check)] = &[
+    ("one_leader_per_term", |rig, findings| check_rivals(rig.hosts(), rig.terms.rivals, findings)),
     ("leader_available", leader_available),
     (REQUESTS_SUCCEED, requests_succeed),
     ("members_converge", members_converge),

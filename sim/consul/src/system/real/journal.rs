@@ -1,9 +1,11 @@
 //! The log lines that tell what the HTTP API does not.
 
+use crate::raft::Term;
 use crate::wire::Presence;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Record<'a> {
+    Stands(Term),
     Elected,
     /// The member of that name has come into the agent's LAN pool, or gone.
     Member(&'a str, Presence),
@@ -23,12 +25,14 @@ impl<'a> Record<'a> {
             let id = word_after(&format!("command={command} server-id="));
             Some(Self::Peer(id.or_else(|| word_after(&format!("configuration with {command} (")))?, presence))
         };
+        let term = || word_after(" term=").or_else(|| word_after(" in term "))?.parse().ok().map(Term);
         let says = |text: &str, record| line.to_lowercase().contains(text).then_some(record);
         None.or_else(|| member("EventMemberJoin: ", Presence::In))
             .or_else(|| member("EventMemberFailed: ", Presence::Out))
             .or_else(|| member("EventMemberLeave: ", Presence::Out))
             .or_else(|| peer("AddNonvoter", Presence::In))
             .or_else(|| peer("RemoveServer", Presence::Out))
+            .or_else(|| says("entering candidate state", Self::Stands(term()?)))
             .or_else(|| says("entering leader state", Self::Elected))
             .or_else(|| says("failed to confirm peer status", Self::BootstrapBlocks))
             .or_else(|| says("disabling bootstrap mode", Self::BootstrapEnds))
@@ -55,6 +59,11 @@ mod tests {
                 "raft: Updating configuration with AddNonvoter (00-13, 10.0.0.3:8300) to []",
                 Record::Peer("00-13", Presence::In),
             ),
+            (
+                "raft: entering candidate state: node=\"Node at 10.0.0.1:8300 [Candidate]\" term=3",
+                Record::Stands(Term(3)),
+            ),
+            ("raft: Node at 10.0.0.1:8300 [Candidate] entering Candidate state in term 4", Record::Stands(Term(4))),
             ("raft: Node at 10.0.0.1:8300 [Leader] entering Leader state", Record::Elected),
         ];
         for (line, record) in cases {

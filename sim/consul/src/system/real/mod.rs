@@ -18,6 +18,7 @@ mod news;
 mod process;
 mod rig;
 mod scene;
+mod terms;
 mod transfer;
 
 use std::path::Path;

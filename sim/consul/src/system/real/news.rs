@@ -43,6 +43,9 @@ impl Rig {
         if old.as_ref().and_then(|old| old.live_leader(ip)) != sight.live_leader(ip) {
             (agent.led_since, agent.cannot_forward) = (sight.live_leader(ip).map_or(Time::NEVER, |_| now), false);
         }
+        if let Some(leader) = sight.leader.and_then(|ip| self.hosts().holder(ip)) {
+            self.terms.follow(host, leader);
+        }
         let Some(old) = old else {
             self.last_change = now;
             return true;
@@ -68,19 +71,24 @@ impl Rig {
         if !line.trim().is_empty() {
             self.last_lines.insert(host, line.trim().to_owned());
         }
-        let Some(patterns) = &self.patterns else { return false };
+        let is_record = Record::of(line).map(|record| self.read_record(host, &record)).is_some();
+        let Some(patterns) = &self.patterns else { return is_record };
         let matched = self.matches.len();
         let found = patterns.iter().enumerate().filter(|(_, pattern)| line.contains(*pattern));
         self.matches.extend(found.map(|(index, _)| (PatternId(index), host)));
         if let Some((level, text)) = LEVELS.iter().find_map(|(mark, level)| Some((*level, line.split_once(mark)?.1))) {
             self.lines.push(LogLine { at: self.now(), host, level, text: text.trim().to_owned() });
         }
-        Record::of(line).map(|record| self.read_record(host, &record)).is_some() || matched != self.matches.len()
+        is_record || matched != self.matches.len()
     }
 
     fn read_record(&mut self, host: HostId, record: &Record) {
         match *record {
-            Record::Elected => self.elections += u64::from(self.heir != Some(host)),
+            Record::Stands(term) => self.terms.stand(host, term),
+            Record::Elected => {
+                self.elections += u64::from(self.heir != Some(host));
+                self.terms.win(host);
+            }
             Record::Member(name, presence) => self.attend(self.running_as(name), Place::MembersOf(host), presence),
             Record::Peer(id, presence) => {
                 let has_id = |peer: &HostId| self.hosts()[*peer].started_as.id.to_string() == id;

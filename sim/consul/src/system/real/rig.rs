@@ -15,6 +15,7 @@ use super::invariants::Probes;
 use super::lookout::{Bell, Lookout, Sight};
 use super::namespace::{self, Namespace};
 use super::process::{Letter, Outbox, Process};
+use super::terms::Terms;
 use super::{aftermath, commands, invariants};
 use crate::system::conditions::Condition;
 use crate::system::flaps::Flaps;
@@ -61,6 +62,7 @@ pub struct Rig {
     /// The server to which the aftermath is handing leadership.
     pub heir: Option<HostId>,
     pub flaps: Flaps,
+    pub terms: Terms,
     namespace: Namespace,
     binary: PathBuf,
     logs: PathBuf,
@@ -91,6 +93,7 @@ impl Rig {
             elections: 0,
             heir: None,
             flaps: Flaps::default(),
+            terms: Terms::default(),
             namespace,
             binary: binary.to_owned(),
             logs: logs.to_owned(),
@@ -175,6 +178,9 @@ impl Rig {
             ));
         }
         let (config, disk) = (self.logs.join(format!("{handle}.json")), self.disk(host));
+        if !disk.exists() {
+            self.terms.begin_history(host);
+        }
         namespace::write(&config, &format!("{:#}\n", agent_config::render(&self.ledger, host, &disk, &mut self.keys)))?;
         let outbox = Outbox { host, boot: record.boots, sender: self.sender.clone() };
         let (group, log) =
@@ -239,7 +245,7 @@ impl Driver<Consul> for Rig {
     }
 
     fn begin(&mut self, loss: Share, patterns: &[String]) {
-        (self.patterns, self.flaps) = (Some(patterns.to_vec()), Flaps::default());
+        (self.patterns, self.flaps, self.elections) = (Some(patterns.to_vec()), Flaps::default(), 0);
         self.firewall.loss = loss;
         self.attempt(|rig| rig.namespace.set_rules(rig.firewall.rules(rig.ledger.sim.hosts())));
     }
