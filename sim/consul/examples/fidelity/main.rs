@@ -10,9 +10,14 @@ use comparison::{Comparison, Samples, Timing};
 const RESAMPLES: u32 = 10_000;
 
 fn main() -> std::io::Result<()> {
-    let Comparison { outcomes, timings } = Comparison::run();
+    let [first, repeated] = Comparison::run();
+    [&repeated, &first].into_iter().for_each(print_tables);
+    std::env::args_os().nth(1).map_or(Ok(()), |path| std::fs::write(path, plot::Plot(&first.timings).to_string()))
+}
+
+fn print_tables(Comparison { outcomes, timings }: &Comparison) {
     println!("| Outcome | Real | Simulated | Share | Match |\n|---|--:|--:|--:|---|");
-    for row in &outcomes {
+    for row in outcomes {
         let share = row.simulated.share() * 100.0;
         println!(
             "| `{}` | {} | {} | {share:.0}% | {} |",
@@ -23,19 +28,20 @@ fn main() -> std::io::Result<()> {
         );
     }
     println!(
-        "\n| Timing | Real n | Real min / median / max | Simulated p5 / median / p95 | p | Match |\n|---|--:|--:|--:|--:|---|"
+        "\n| Timing | Real n | Real min / median / max | Simulated p5 / median / p95 | p | Median matches | Spread is alike |\n|---|--:|--:|--:|--:|---|---|"
     );
-    for row in &timings {
+    for row in timings {
         let (real, simulated) = (spread(&row.real, 0.0), spread(&row.simulated, 0.05));
         let chance = chance(row);
         println!(
-            "| `{}` | {} | {real} | {simulated} | {chance:.2} | {} |",
+            "| `{}` | {} | {real} | {simulated} | {chance:.2} | {} | {} |",
             row.label,
             row.real.0.len(),
-            verdict(row.is_matched())
+            verdict(row.is_matched()),
+            verdict(row.simulated.could_be_like(&row.real))
         );
     }
-    std::env::args_os().nth(1).map_or(Ok(()), |path| std::fs::write(path, plot::Plot(&timings).to_string()))
+    println!();
 }
 
 fn verdict(is_matched: bool) -> &'static str {

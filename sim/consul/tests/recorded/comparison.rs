@@ -50,6 +50,13 @@ impl Samples {
     pub fn median(&self) -> f64 {
         self.quantile(0.5)
     }
+
+    /// Kolmogorov-Smirnov: whether chance would put the two distributions this far apart at least one time in 20.
+    pub fn could_be_like(&self, other: &Self) -> bool {
+        let share = |samples: &Self, at: f64| samples.0.partition_point(|&it| it <= at) as f64 / samples.0.len() as f64;
+        let gaps = self.0.iter().chain(&other.0).map(|&at| (share(self, at) - share(other, at)).abs());
+        gaps.fold(0.0, f64::max) <= 1.36 * (1.0 / self.0.len() as f64 + 1.0 / other.0.len() as f64).sqrt()
+    }
 }
 
 pub struct Outcome {
@@ -111,23 +118,29 @@ struct Taken {
 }
 
 impl Comparison {
+    /// With the first recordings, and with the experiments that were repeated many more times.
+    ///
     /// Panics if a run ends in an error, or if no scenario measures a row.
-    pub fn run() -> Self {
-        let mut taken = simulate();
-        let mut take = |label: &str| taken.remove(label).unwrap_or_else(|| panic!("no scenario measures {label}"));
-        let outcomes = read_table::<OutcomeRow>("outcomes.csv").map(|row| Outcome {
+    pub fn run() -> [Self; 2] {
+        let taken = simulate(&directory());
+        [directory(), directory().join("repeated")].map(|directory| Self::of(&directory, &taken))
+    }
+
+    fn of(directory: &Path, taken: &BTreeMap<String, Taken>) -> Self {
+        let take = |label: &str| taken.get(label).unwrap_or_else(|| panic!("no scenario measures {label}"));
+        let outcomes = read_table::<OutcomeRow>(directory.join("outcomes.csv")).map(|row| Outcome {
             real: Count { seen: row.observed_count, runs: row.repeats },
             simulated: take(&row.id).count,
             label: row.id,
         });
         let outcomes = outcomes.collect();
         let mut recorded = BTreeMap::<_, Vec<f64>>::new();
-        for row in read_table::<TimingRow>("timings.csv") {
+        for row in read_table::<TimingRow>(directory.join("timings.csv")) {
             recorded.entry((row.experiment, row.nodes)).or_default().push(row.seconds);
         }
         let timings = recorded.into_iter().map(|((experiment, nodes), real)| {
             let label = format!("{experiment}@{nodes}");
-            let simulated = take(&label).seconds;
+            let simulated = take(&label).seconds.clone();
             assert!(!simulated.is_empty(), "no run takes {label}");
             Timing { label, real: Samples::new(real), simulated: Samples::new(simulated) }
         });
@@ -139,13 +152,13 @@ fn directory() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scenarios/consul/recorded")
 }
 
-fn read_table<Row: DeserializeOwned>(name: &str) -> impl Iterator<Item = Row> {
-    let reader = csv::Reader::from_path(directory().join(name)).expect("the table can be read");
+fn read_table<Row: DeserializeOwned>(path: PathBuf) -> impl Iterator<Item = Row> {
+    let reader = csv::Reader::from_path(path).expect("the table can be read");
     reader.into_deserialize().map(|row| row.expect("the row is well formed"))
 }
 
-fn simulate() -> BTreeMap<String, Taken> {
-    let entries = directory().read_dir().expect("the directory can be read");
+fn simulate(directory: &Path) -> BTreeMap<String, Taken> {
+    let entries = directory.read_dir().expect("the directory can be read");
     let paths = entries.map(|entry| entry.expect("the entry can be read").path());
     let files: Vec<_> = paths.filter(|path| path.extension().is_some_and(|it| it == "yaml")).map(load).collect();
     let (mut jobs, mut labels) = (Vec::new(), Vec::new());
