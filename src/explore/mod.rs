@@ -34,7 +34,7 @@ pub struct Bench<'a> {
 }
 
 /// What a run may cost for each host. One that comes to rest needs a small part of this.
-const EVENTS_PER_HOST: u64 = 60_000;
+const EVENTS_PER_HOST: u64 = 30_000;
 
 impl Bench<'_> {
     /// Options that cut short a run which never comes to rest, and so would simulate its days in full.

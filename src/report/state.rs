@@ -17,12 +17,13 @@ pub fn write(out: &mut impl Write, State { at, nodes, disagreements }: &State) -
             Some(inner) => inner.iter().map(|(name, value)| (format!("{key}.{name}"), value)).collect(),
             None => vec![(key.clone(), value)],
         });
-        let (tables, plain): (Vec<_>, Vec<_>) = fields.partition(|(_, value)| rows(value).is_some());
-        let width = plain.iter().map(|(key, _)| key.len()).max().unwrap_or(0);
-        plain.iter().try_for_each(|(key, value)| writeln!(out, "  {DIM}{key:width$}{DIM:#}  {}", cell(value)))?;
-        for (key, value) in tables {
+        let fields = fields.map(|(key, value)| (key, value, rows(value)));
+        let (tables, plain): (Vec<_>, Vec<_>) = fields.partition(|(.., rows)| rows.is_some());
+        let width = plain.iter().map(|(key, ..)| key.len()).max().unwrap_or(0);
+        plain.iter().try_for_each(|(key, value, _)| writeln!(out, "  {DIM}{key:width$}{DIM:#}  {}", cell(value)))?;
+        for (key, _, rows) in tables {
             writeln!(out, "  {DIM}{key}{DIM:#}")?;
-            table(out, &rows(value).unwrap_or_default())?;
+            table(out, &rows.unwrap_or_default())?;
         }
     }
     if !disagreements.is_empty() {

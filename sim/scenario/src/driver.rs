@@ -4,7 +4,7 @@ use std::fmt;
 
 use churnsim_engine::{Digest, Duration, Fault, FaultId, HostId, Hosts, Ip, LogLine, PatternId, Rng, Share, Time};
 
-use crate::{Cue, Findings, Group, Picks, RunError, System};
+use crate::{Cue, Findings, Group, Picks, RunError, System, Wanted};
 
 /// The result of an action.
 pub type Done<T = ()> = Result<T, Failure>;
@@ -129,8 +129,8 @@ pub trait Driver<S: System>: Sized {
     fn is_cut_off(&self, host: HostId) -> bool;
     /// See [`System::long_timers_end`].
     fn long_timers_end(&self) -> Option<Time>;
-    /// See [`System::describe`].
-    fn describe(&self, host: HostId) -> serde_json::Map<String, serde_json::Value>;
+    /// See [`System::describe_wanted`].
+    fn describe(&self, host: HostId, wanted: Wanted) -> serde_json::Map<String, serde_json::Value>;
     /// Whether the host has logged the pattern since time 0.
     fn has_logged(&self, pattern: PatternId, host: HostId) -> bool;
     /// Takes the log lines written since the last call, if they are being kept.

@@ -15,6 +15,7 @@ mod sweep;
 mod system;
 mod tally;
 mod vocabulary;
+mod wanted;
 mod world;
 
 pub use driver::{Done, Driver, Failure, HostAction, NewAddress, Wake};
@@ -32,6 +33,7 @@ pub use sweep::{Job, sweep};
 pub use system::{Change, Group, Invariant, System, Window};
 pub use tally::{Shortfall, Tally, ViolationTally};
 pub use vocabulary::{Args, Field, Kind, Shape, Word};
+pub use wanted::Wanted;
 pub use world::World;
 
 /// The bounds on a scenario and on one run.

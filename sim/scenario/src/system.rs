@@ -2,7 +2,7 @@
 
 use churnsim_engine::{Duration, HostId, Power, Process, Rng, Sim, Time};
 
-use crate::{Cue, Definition, Done, Findings, HostAction, Node, Picks, Result, Topic, Word, World};
+use crate::{Cue, Definition, Done, Findings, HostAction, Node, Picks, Result, Topic, Wanted, Word, World};
 
 /// A product that scenarios can drive. A value of the type is the system's block of one scenario, as read; it is
 /// shared by all runs.
@@ -139,6 +139,15 @@ pub trait System: Sized + Send + Sync + 'static {
     /// What the host's process knows, for `expr` and `--state-at`. Every change to it must come with a report.
     fn describe(_world: &World<Self>, _host: HostId) -> serde_json::Map<String, serde_json::Value> {
         serde_json::Map::new()
+    }
+
+    /// The fields of [`System::describe`] that are wanted. Override it if the others are costly.
+    fn describe_wanted(
+        world: &World<Self>,
+        host: HostId,
+        wanted: Wanted,
+    ) -> serde_json::Map<String, serde_json::Value> {
+        Self::describe(world, host).into_iter().filter(|(field, _)| wanted.has(field)).collect()
     }
 }
 

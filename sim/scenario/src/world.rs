@@ -9,7 +9,7 @@ use churnsim_engine::{
 
 use crate::{
     Change, Cue, Done, Driver, Failure, Findings, Group, HostAction, NewAddress, Options, Picks, Plan, RunError,
-    System, Wake, limits,
+    System, Wake, Wanted, limits,
 };
 
 /// With more hosts than this, bulk changes are looked at in batches.
@@ -359,8 +359,8 @@ impl<S: System> Driver<S> for World<S> {
         S::long_timers_end(self)
     }
 
-    fn describe(&self, host: HostId) -> serde_json::Map<String, serde_json::Value> {
-        S::describe(self, host)
+    fn describe(&self, host: HostId, wanted: Wanted) -> serde_json::Map<String, serde_json::Value> {
+        S::describe_wanted(self, host, wanted)
     }
 
     fn has_logged(&self, pattern: PatternId, host: HostId) -> bool {

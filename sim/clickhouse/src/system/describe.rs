@@ -1,6 +1,7 @@
 //! A host's state as a user would read it with `kubectl` and in the `system` tables.
 
 use churnsim_engine::HostId;
+use churnsim_scenario::Wanted;
 use serde_json::{Map, Value, json};
 
 use super::conditions::phase_name;
@@ -8,41 +9,47 @@ use crate::server::{Exception, Server, Volume};
 use crate::site::Look;
 use crate::sql::Engine;
 
-pub fn host(look: Look, host: HostId) -> Map<String, Value> {
+pub fn host(look: Look, host: HostId, wanted: Wanted) -> Map<String, Value> {
     let (model, slot) = (look.model, look.slot(host));
-    let state = if host == model.operator.host {
-        let phases =
-            model.operator.phases.iter().map(
-                |(host, phase)| json!({ "node": host.map(|host| look.handle(host)), "phase": phase_name(*phase) }),
-            );
+    if host == model.operator.host {
+        let phase = |(host, phase): (&Option<HostId>, _)| json!({ "node": host.map(|host| look.handle(host)), "phase": phase_name(phase) });
         let status = model.operator.installation.as_ref().and_then(|installation| installation.status());
-        json!({ "reconcile": status.map(|status| format!("{status:?}")), "phases": phases.collect::<Value>() })
-    } else if host == model.keeper.host {
-        let replicas = model.keeper.tables.iter().flat_map(|(path, shared)| {
-            shared.replicas.keys().map(move |name| json!({ "path": &**path, "replica": &**name }))
-        });
-        json!({ "replicas": replicas.collect::<Value>() })
-    } else {
+        return wanted.build(&[
+            ("reconcile", &|| status.map(|status| format!("{status:?}")).into()),
+            ("phases", &|| model.operator.phases.iter().map(|(host, at)| phase((host, *at))).collect()),
+        ]);
+    }
+    if host == model.keeper.host {
+        let replicas = || {
+            let tables = model.keeper.tables.iter();
+            let names = tables.flat_map(|(path, shared)| shared.replicas.keys().map(move |name| (path, name)));
+            names.map(|(path, name)| json!({ "path": &**path, "replica": &**name })).collect()
+        };
+        return wanted.build(&[("replicas", &replicas)]);
+    }
+    let tables = || {
         let tables = slot.volume.iter().flat_map(Volume::tables).map(|table| {
             json!({ "name": table.object.name.to_string(), "inserts": table.rows.len(), "queued_inserts": table.queue.len() })
         });
-        let from_server = |table: fn(&Server, &Volume) -> Value| {
-            slot.server.as_ref().zip(slot.volume.as_ref()).map_or(json!([]), |(server, volume)| table(server, volume))
-        };
-        json!({
-            "ready": slot.is_ready(),
-            "restarts": slot.pod.as_ref().map_or(0, |pod| pod.restarts),
-            "tables": tables.collect::<Value>(),
-            "mounted": look.list(slot.pod.as_ref().and_then(|pod| pod.mounted.as_ref()).map(|files| &*files.common)),
-        "clusters": clusters(look, host),
-            "asynchronous_loader": from_server(|server, _| loader(server)),
-            "dictionaries": from_server(dictionaries),
-            "view_refreshes": from_server(|server, _| refreshes(server)),
-            "cluster_doesnt_exist_errors": slot.server.as_ref().map_or(0, |server| server.missing_cluster_errors),
-        })
+        tables.collect()
     };
-    let Value::Object(state) = state else { unreachable!("each is an object") };
-    state
+    let from_server = |table: fn(&Server, &Volume) -> Value| {
+        slot.server.as_ref().zip(slot.volume.as_ref()).map_or(json!([]), |(server, volume)| table(server, volume))
+    };
+    let mounted = slot.pod.as_ref().and_then(|pod| pod.mounted.as_ref()).map(|files| &*files.common);
+    wanted.build(&[
+        ("ready", &|| slot.is_ready().into()),
+        ("restarts", &|| slot.pod.as_ref().map_or(0, |pod| pod.restarts).into()),
+        ("tables", &tables),
+        ("mounted", &|| look.list(mounted).into()),
+        ("clusters", &|| clusters(look, host)),
+        ("asynchronous_loader", &|| from_server(|server, _| loader(server))),
+        ("dictionaries", &|| from_server(dictionaries)),
+        ("view_refreshes", &|| from_server(|server, _| refreshes(server))),
+        ("cluster_doesnt_exist_errors", &|| {
+            slot.server.as_ref().map_or(0, |server| server.missing_cluster_errors).into()
+        }),
+    ])
 }
 
 fn text(error: Option<&Exception>) -> String {

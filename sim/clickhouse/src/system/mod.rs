@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use churnsim_engine::{HostId, Rng, Sim};
 use churnsim_scenario::{
-    Change, Cue, Definition, Done, Group, HostAction, Invariant, Node, Picks, Result, System, Topic, Word,
+    Change, Cue, Definition, Done, Group, HostAction, Invariant, Node, Picks, Result, System, Topic, Wanted, Word,
 };
 
 use self::conditions::Condition;
@@ -247,6 +247,10 @@ impl System for ClickHouse {
     }
 
     fn describe(world: &World, host: HostId) -> serde_json::Map<String, serde_json::Value> {
-        describe::host(look(world), host)
+        Self::describe_wanted(world, host, Wanted::All)
+    }
+
+    fn describe_wanted(world: &World, host: HostId, wanted: Wanted) -> serde_json::Map<String, serde_json::Value> {
+        describe::host(look(world), host, wanted)
     }
 }

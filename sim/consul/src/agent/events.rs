@@ -31,6 +31,7 @@ impl Agent {
             }
             Event::ForcedLeave(ticket) => {
                 let wait = self.wan_broadcast(cx);
+                self.wan_waits += 1;
                 cx.set_timer(wait, Timer::ForcedOnWan(ticket).into());
             }
             Event::Left => self.go_on_leaving(cx),

@@ -116,6 +116,8 @@ pub struct Agent {
     pub syncer: Syncer,
     rpc: Rpc,
     leave: Option<Leave>,
+    /// The force-leaves that wait for their broadcast in the WAN pool.
+    wan_waits: u32,
     /// How often `retry_join` has failed, until it succeeds and ends for good.
     failed_joins: Option<u32>,
     started: Tick,
@@ -147,6 +149,7 @@ impl Agent {
             syncer: Syncer::start(cx, &config.services, disk.services),
             rpc: Rpc::default(),
             leave: None,
+            wan_waits: 0,
             failed_joins: (!config.retry_join.is_empty()).then_some(0),
             started: cx.tick(),
             started_at: cx.now(),
@@ -180,7 +183,10 @@ impl Agent {
     /// Whether nothing is under way but the periodic loops.
     pub fn is_at_rest(&self) -> bool {
         let is_server_at_rest = |server: &Server| !server.bootstrap.is_asking() && server.raft.is_at_rest();
-        self.leave.is_none() && self.serf.is_at_rest() && self.server.as_deref().is_none_or(is_server_at_rest)
+        self.leave.is_none()
+            && self.wan_waits == 0
+            && self.serf.is_at_rest()
+            && self.server.as_deref().is_none_or(is_server_at_rest)
     }
 
     /// Hands the lower layers' events up until none is left. Every input ends with this.
@@ -223,7 +229,10 @@ impl Agent {
             Timer::Reconcile(spell) => self.with_server(|server, serf| server.on_reconcile_timer(cx, serf, spell)),
             Timer::Autopilot(timer) => self.on_autopilot_timer(cx, timer),
             Timer::Leave => self.go_on_leaving(cx),
-            Timer::ForcedOnWan(ticket) => cx.report(Report::Answer(ticket, Ok(Reply::Done))),
+            Timer::ForcedOnWan(ticket) => {
+                self.wan_waits -= 1;
+                cx.report(Report::Answer(ticket, Ok(Reply::Done)));
+            }
             Timer::Exit => self.shut_down(cx),
         }
     }

@@ -82,7 +82,7 @@ enum Purpose {
 }
 
 /// What a queued message is about. A newer one with the same subject replaces it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Topic {
     Member(Name),
     Refutation,

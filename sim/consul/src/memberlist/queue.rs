@@ -1,39 +1,59 @@
 //! The queue of messages that ride on outgoing packets a limited number of times.
 
+use std::collections::{BTreeMap, VecDeque};
+
 use super::Budget;
+
+/// A lane that has held more than this gives its room back. In a large boot, each of a dozen holds every member in turn.
+const KEPT_ROOM: usize = 16;
 
 /// A message's place in the order of queueing.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Turn(u32);
 
 struct Item<K, T> {
-    bytes: u32,
     turn: Turn,
     key: K,
     message: T,
 }
 
+/// The messages of one length that have been sent equally often, oldest first. It is never empty.
+struct Lane<K, T> {
+    sends: u32,
+    bytes: u32,
+    items: VecDeque<Item<K, T>>,
+}
+
 /// Gives out the messages that have been sent least, then the longest, then the newest.
 pub struct TransmitQueue<K, T> {
-    /// For each count of sends so far, the messages in rising priority.
-    tiers: Vec<Vec<Item<K, T>>>,
-    len: usize,
+    /// In falling priority.
+    lanes: Vec<Lane<K, T>>,
+    turns: BTreeMap<K, Turn>,
     last_turn: Turn,
-    moving: Vec<(usize, Item<K, T>)>,
+    /// Scratch space: the messages of one packet, on their way to their next lanes, and the room of emptied lanes.
+    moving: Vec<(u32, u32, Item<K, T>)>,
+    spare: Vec<VecDeque<Item<K, T>>>,
     /// Messages are dropped as they are queued. Only the boot of a large cluster sets this.
     is_muted: bool,
 }
 
 impl<K, T> Default for TransmitQueue<K, T> {
     fn default() -> Self {
-        Self { tiers: Vec::new(), len: 0, last_turn: Turn::default(), moving: Vec::new(), is_muted: false }
+        let (lanes, turns, last_turn, moving, spare) = Default::default();
+        Self { lanes, turns, last_turn, moving, spare, is_muted: false }
     }
 }
 
-impl<K: PartialEq, T: Clone> TransmitQueue<K, T> {
+impl<K, T> Lane<K, T> {
+    fn place_of(&self, turn: Turn) -> Result<usize, usize> {
+        self.items.binary_search_by_key(&turn, |item| item.turn)
+    }
+}
+
+impl<K: Copy + Ord, T: Clone> TransmitQueue<K, T> {
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.lanes.is_empty()
     }
 
     /// Drops what is queued, and from then on what is pushed, or goes back to normal.
@@ -42,12 +62,12 @@ impl<K: PartialEq, T: Clone> TransmitQueue<K, T> {
     }
 
     pub fn messages(&self) -> impl Iterator<Item = &T> {
-        self.tiers.iter().flatten().map(|item| &item.message)
+        self.lanes.iter().flat_map(|lane| &lane.items).map(|item| &item.message)
     }
 
     /// Whether the message queued in that turn has sends left.
     pub fn holds(&self, turn: Turn) -> bool {
-        self.tiers.iter().flatten().any(|item| item.turn == turn)
+        self.lanes.iter().any(|lane| lane.place_of(turn).is_ok())
     }
 
     /// Queues a message of that many bytes, in place of any with the same key.
@@ -55,16 +75,12 @@ impl<K: PartialEq, T: Clone> TransmitQueue<K, T> {
         if self.is_muted {
             return Turn::default();
         }
-        for tier in &mut self.tiers {
-            if let Some(index) = tier.iter().position(|item| item.key == key) {
-                tier.remove(index);
-                self.len -= 1;
-                break;
-            }
-        }
         self.last_turn.0 += 1;
-        self.len += 1;
-        self.insert(0, Item { bytes, turn: self.last_turn, key, message });
+        if let Some(replaced) = self.turns.insert(key, self.last_turn) {
+            self.lanes.iter_mut().find_map(|lane| lane.items.remove(lane.place_of(replaced).ok()?));
+            self.drop_empty_lanes();
+        }
+        self.insert(0, bytes, Item { turn: self.last_turn, key, message });
         self.last_turn
     }
 
@@ -74,31 +90,43 @@ impl<K: PartialEq, T: Clone> TransmitQueue<K, T> {
             return;
         }
         // ceil(log10(n + 1)) is the number of digits of n.
-        let limit = budget.retransmit_mult as usize * (members.max(1).ilog10() as usize + 1);
-        for (sends, tier) in self.tiers.iter_mut().enumerate() {
-            while let Some(index) = tier.partition_point(|item| item.bytes + overhead <= budget.bytes).checked_sub(1) {
-                let item = tier.remove(index);
-                budget.bytes -= item.bytes + overhead;
-                if sends + 1 < limit {
+        let limit = budget.retransmit_mult * (members.max(1).ilog10() + 1);
+        for lane in &mut self.lanes {
+            while lane.bytes + overhead <= budget.bytes
+                && let Some(item) = lane.items.pop_back()
+            {
+                budget.bytes -= lane.bytes + overhead;
+                if lane.sends + 1 < limit {
                     send(item.message.clone());
-                    self.moving.push((sends + 1, item));
+                    self.moving.push((lane.sends + 1, lane.bytes, item));
                 } else {
+                    self.turns.remove(&item.key);
                     send(item.message);
-                    self.len -= 1;
                 }
             }
         }
-        while let Some((sends, item)) = self.moving.pop() {
-            self.insert(sends, item);
+        self.drop_empty_lanes();
+        while let Some((sends, bytes, item)) = self.moving.pop() {
+            self.insert(sends, bytes, item);
         }
     }
 
-    fn insert(&mut self, sends: usize, item: Item<K, T>) {
-        if self.tiers.len() <= sends {
-            self.tiers.resize_with(sends + 1, Vec::new);
+    fn drop_empty_lanes(&mut self) {
+        let emptied = self.lanes.extract_if(.., |lane| lane.items.is_empty()).map(|lane| lane.items);
+        self.spare.extend(emptied.filter(|room| room.capacity() <= KEPT_ROOM));
+    }
+
+    fn insert(&mut self, sends: u32, bytes: u32, item: Item<K, T>) {
+        let is_reached = |lane: &Lane<K, T>| lane.sends > sends || lane.sends == sends && lane.bytes <= bytes;
+        let at = self.lanes.iter().position(is_reached).unwrap_or(self.lanes.len());
+        if self.lanes.get(at).is_none_or(|lane| (lane.sends, lane.bytes) != (sends, bytes)) {
+            self.lanes.insert(at, Lane { sends, bytes, items: self.spare.pop().unwrap_or_default() });
         }
-        let tier = &mut self.tiers[sends];
-        tier.insert(tier.partition_point(|other| (other.bytes, other.turn) < (item.bytes, item.turn)), item);
+        let lane = &mut self.lanes[at];
+        match lane.items.back().is_none_or(|newest| newest.turn < item.turn) {
+            true => lane.items.push_back(item),
+            false => lane.items.insert(lane.place_of(item.turn).unwrap_or_else(|place| place), item),
+        }
     }
 }
 

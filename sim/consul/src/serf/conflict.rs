@@ -15,11 +15,11 @@ const QUERY_TIMEOUT_MULT: u64 = 16;
 const RECENT_QUERIES: usize = 512;
 
 /// The random number that tells one query from another.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct QueryId(u64);
 
 /// Asks every agent at which address it lists a name.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Query {
     id: QueryId,
     name: Name,

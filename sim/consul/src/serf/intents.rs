@@ -13,7 +13,7 @@ use crate::wire::{Cx, Report};
 
 const RECENT_EVENTS: usize = 512;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Broadcast {
     Join(Name, Lamport),
     Leave { name: Name, time: Lamport, prune: bool },

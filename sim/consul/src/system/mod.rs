@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 
 use churnsim_engine::{HostId, Rng, Sim, Time};
 use churnsim_scenario::{
-    Change, Cue, Definition, Done, Group, HostAction, Invariant, Node, Picks, Result, System, Topic, Word,
+    Change, Cue, Definition, Done, Group, HostAction, Invariant, Node, Picks, Result, System, Topic, Wanted, Word,
 };
 
 use self::conditions::Condition;
@@ -191,6 +191,10 @@ impl System for Consul {
     }
 
     fn describe(world: &World, host: HostId) -> serde_json::Map<String, serde_json::Value> {
-        describe::host(View::of(world), host)
+        Self::describe_wanted(world, host, Wanted::All)
+    }
+
+    fn describe_wanted(world: &World, host: HostId, wanted: Wanted) -> serde_json::Map<String, serde_json::Value> {
+        describe::host(View::of(world), host, wanted)
     }
 }

@@ -35,6 +35,15 @@ fn force_leave_needs_a_known_name_and_prune_erases_it() {
 }
 
 #[test]
+fn force_leave_on_a_server_waits_for_the_wan_pool_and_no_longer() {
+    let text =
+        "consul: { version: 1.7.3, clients: 1 }\nsteps: [{ force_leave: { node: c1 }, measure: it }]\naftermath: false";
+    for took in (0..200).map(|seed| crate::run_seed(text, seed, false).measures[0].took.as_secs_f64()) {
+        assert!((0.5..1.5).contains(&took), "{took}");
+    }
+}
+
+#[test]
 fn a_value_that_was_put_can_be_read_through_any_agent() {
     // A read in Consul's default mode does not wait for a new leader to apply its log.
     let fail_over = "kill: leader, until: { request_ok: c2 }, wait: 100ms";

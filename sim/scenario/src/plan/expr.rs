@@ -1,16 +1,20 @@
 //! `expr` conditions: Rhai, without a clock, I/O or randomness.
 
+use std::collections::BTreeMap;
+
 use churnsim_engine::{HostId, Power};
 use indexmap::IndexSet;
 use rhai::packages::{Package, StandardPackage};
 use rhai::{AST, Dynamic, Engine, EvalAltResult, Scope};
-use serde_json::json;
+use serde_json::Value;
 
 use super::Nodes;
-use crate::{Driver, Errors, Node, Picks, RunError, System, limits};
+use crate::{Driver, Errors, Node, Picks, RunError, System, Wanted, limits};
 
 /// The variable that maps every handle to its node's state.
 const NODES: &str = "nodes";
+/// The field that every state has, wanted or not.
+const HANDLE: &str = "handle";
 
 struct Expr {
     text: String,
@@ -19,7 +23,13 @@ struct Expr {
     reads_all: bool,
     handles: Vec<String>,
     bound: Vec<(String, Nodes)>,
+    /// Its words, unless it could read a field without naming it.
+    fields: Option<Vec<String>>,
 }
+
+/// What each expression last read in one run, and what it came to. Most changes are to nothing that it reads.
+#[derive(Default)]
+pub(crate) struct Memo(BTreeMap<usize, (Vec<Value>, bool)>);
 
 /// The compiled expressions of a plan.
 #[derive(Default)]
@@ -28,9 +38,21 @@ pub(crate) struct Exprs {
     exprs: Vec<Expr>,
 }
 
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
+}
+
 /// Whether `word` stands in `text` as a whole identifier.
 pub(super) fn mentions(text: &str, word: &str) -> bool {
-    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|token| token == word)
+    words(text).any(|token| token == word)
+}
+
+/// Whether the text may list, print or index a whole state.
+fn may_read_unnamed_fields(text: &str) -> bool {
+    let rest =
+        ["values", "keys"].iter().fold(text.to_owned(), |text, call| text.replace(&format!("{NODES}.{call}"), ""));
+    let is_sweeping = |word| ["values", "keys", "get", "to_json", "to_string", "to_debug"].contains(&word);
+    words(&rest).any(is_sweeping) || rest.contains('`')
 }
 
 impl Exprs {
@@ -54,29 +76,47 @@ impl Exprs {
                 let help = "the variables are `nodes`, handles such as `s1`, and words bound with `as`";
                 node.error(format!("invalid expr: {error}")).help(help)
             });
-            Some(Expr { ast: errors.keep(ast)?, reads_all: mentions(&text, NODES), text, handles, bound })
+            let fields = (!may_read_unnamed_fields(&text)).then(|| words(&text).map(str::to_owned).collect());
+            Some(Expr { ast: errors.keep(ast)?, reads_all: mentions(&text, NODES), text, handles, bound, fields })
         };
         let exprs = sources.into_iter().filter_map(compile).collect();
         Self { engine: Some(engine), exprs }
     }
 
     /// An expression that names a host which has not been added yet is false.
-    pub fn holds<S: System>(&self, index: usize, driver: &impl Driver<S>, picks: &Picks) -> Result<bool, RunError> {
-        let (Some(engine), expr) = (&self.engine, &self.exprs[index]) else { unreachable!("an expr has an engine") };
-        let hosts = driver.hosts();
-        let state = |host| rhai::serde::to_dynamic(describe_host(driver, host)).expect("JSON fits Rhai's types");
-        let mut scope = Scope::new();
-        for handle in &expr.handles {
-            let Some(host) = hosts.find(handle) else { return Ok(false) };
-            scope.push(handle, state(host));
+    pub fn holds<S: System>(
+        &self,
+        index: usize,
+        driver: &impl Driver<S>,
+        picks: &Picks,
+        memo: &mut Memo,
+    ) -> Result<bool, RunError> {
+        let (expr, hosts) = (&self.exprs[index], driver.hosts());
+        let named: Option<Vec<HostId>> = expr.handles.iter().map(|handle| hosts.find(handle)).collect();
+        let Some(mut read) = named else { return Ok(false) };
+        read.extend(expr.bound.iter().map(|(_, nodes)| picks[*nodes][0]));
+        read.extend(hosts.ids().filter(|&host| expr.reads_all && driver.exists(host)));
+        let describe = |wanted| read.iter().map(|&host| describe_host(driver, host, wanted)).collect::<Vec<_>>();
+        let states = describe(expr.fields.as_deref().map_or(Wanted::All, Wanted::Only));
+        if let Some((_, holds)) = memo.0.get(&index).filter(|(known, _)| *known == states) {
+            return Ok(*holds);
         }
-        for (word, nodes) in &expr.bound {
-            scope.push(word, state(picks[*nodes][0]));
+        // A field whose name is computed is missing from the few, which is an error.
+        let Ok(holds) = self.evaluate(expr, &states) else { return self.evaluate(expr, &describe(Wanted::All)) };
+        memo.0.insert(index, (states, holds));
+        Ok(holds)
+    }
+
+    /// `states` are those of its handles, then of its bound words, and then of all nodes.
+    fn evaluate(&self, expr: &Expr, states: &[Value]) -> Result<bool, RunError> {
+        let engine = self.engine.as_ref().expect("an expr has an engine");
+        let dynamic = |state| rhai::serde::to_dynamic(state).expect("JSON fits Rhai's types");
+        let (mut scope, mut states) = (Scope::new(), states.iter());
+        for (name, state) in expr.handles.iter().chain(expr.bound.iter().map(|(word, _)| word)).zip(&mut states) {
+            scope.push(name, dynamic(state));
         }
-        if expr.reads_all {
-            let existing = hosts.ids().filter(|&host| driver.exists(host));
-            scope.push(NODES, existing.map(|host| (hosts.handle(host).into(), state(host))).collect::<rhai::Map>());
-        }
+        let handle = |state: &Value| state[HANDLE].as_str().unwrap_or_default().into();
+        scope.push(NODES, states.map(|state| (handle(state), dynamic(state))).collect::<rhai::Map>());
         engine.eval_ast_with_scope(&mut scope, &expr.ast).map_err(|error| {
             RunError::Limit(match *error {
                 EvalAltResult::ErrorTooManyOperations(_) => {
@@ -89,19 +129,18 @@ impl Exprs {
 }
 
 /// A host's state: what every host has, and then what its system adds.
-pub(crate) fn describe_host<S: System>(driver: &impl Driver<S>, host: HostId) -> serde_json::Value {
+pub(crate) fn describe_host<S: System>(driver: &impl Driver<S>, host: HostId, wanted: Wanted) -> Value {
     let (hosts, record) = (driver.hosts(), &driver.hosts()[host]);
     let identity = if record.has_process() { record.started_as } else { record.identity };
-    let mut state = json!({
-        "handle": hosts.handle(host),
-        "name": hosts.text(identity.name),
-        "ip": identity.ip.to_string(),
-        "id": identity.id.to_string(),
-        "running": record.power == Power::Running,
-        "paused": record.power == Power::Paused,
-    });
-    state.as_object_mut().expect("it is an object").extend(driver.describe(host));
-    state
+    let common = wanted.build(&[
+        ("name", &|| hosts.text(identity.name).into()),
+        ("ip", &|| identity.ip.to_string().into()),
+        ("id", &|| identity.id.to_string().into()),
+        ("running", &|| (record.power == Power::Running).into()),
+        ("paused", &|| (record.power == Power::Paused).into()),
+    ]);
+    let handle = (HANDLE.to_owned(), hosts.handle(host).into());
+    std::iter::once(handle).chain(common).chain(driver.describe(host, wanted)).collect()
 }
 
 fn sandbox() -> Engine {

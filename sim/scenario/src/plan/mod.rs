@@ -16,7 +16,7 @@ use churnsim_engine::{DurationRange, Network, Share};
 pub(crate) use condition::Condition;
 pub use demands::Demand;
 pub use expect::Expect;
-pub(crate) use expr::{Exprs, describe_host};
+pub(crate) use expr::{Exprs, Memo, describe_host};
 pub(crate) use invariants::{ASSERT, Check, FOLLOW_UP, Invariants, SETTLES};
 pub use reader::{Drawn, Nodes, Reader};
 pub(crate) use reader::{Selector, Slots};

@@ -35,10 +35,13 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
             Condition::All(parts) => parts.iter().all(|part| self.holds(part, picks, recheck)),
             Condition::Any(parts) => parts.iter().any(|part| self.holds(part, picks, recheck)),
             Condition::Not(inner) => !self.holds(inner, picks, recheck),
-            Condition::Expr(index) => self.plan.exprs.holds(*index, &*driver, picks).unwrap_or_else(|error| {
-                self.abort(error);
-                true
-            }),
+            Condition::Expr(index) => {
+                let result = self.plan.exprs.holds(*index, &*driver, picks, &mut self.memo.borrow_mut());
+                result.unwrap_or_else(|error| {
+                    self.abort(error);
+                    true
+                })
+            }
             Condition::System(own) => driver.holds(own, picks),
         }
     }

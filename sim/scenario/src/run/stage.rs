@@ -8,7 +8,7 @@ use std::task::{Context, Waker};
 use churnsim_engine::{Digest, Duration, FaultId, HostId, Key, Rng, Time};
 
 use super::watch::Watch;
-use crate::plan::Begin;
+use crate::plan::{Begin, Memo};
 use crate::{Cue, Driver, Entry, Picks, Plan, Run, RunError, Stuck, System, Violation, Wake, limits};
 
 /// How long the boot may take, and how long windows that keep opening may prolong a run.
@@ -47,6 +47,7 @@ pub(super) struct Stage<'a, S: System, D> {
     /// How often each random stream has been opened.
     streams: RefCell<BTreeMap<Digest, u64>>,
     pub executed_steps: Cell<u64>,
+    pub memo: RefCell<Memo>,
     /// The faults that end by themselves, and when.
     pub timed_faults: RefCell<Vec<(Time, FaultId)>>,
 }
@@ -66,6 +67,7 @@ impl<S: System> Plan<S> {
             bindings: RefCell::default(),
             streams: RefCell::default(),
             executed_steps: Cell::new(0),
+            memo: RefCell::default(),
             timed_faults: RefCell::default(),
         };
         // A panic must not cost the trace that leads up to it.

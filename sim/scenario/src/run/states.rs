@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use crate::plan::describe_host;
-use crate::{Driver, System};
+use crate::{Driver, System, Wanted};
 
 /// The text of all the states that a film keeps.
 const STATE_BYTES: usize = 2 << 20;
@@ -51,7 +51,7 @@ pub struct Film {
 impl State {
     pub(super) fn of<S: System>(driver: &impl Driver<S>, at: Duration) -> Self {
         let hosts = driver.hosts().ids().filter(|&host| driver.exists(host));
-        let nodes: Vec<Value> = hosts.map(|host| describe_host(driver, host)).collect();
+        let nodes: Vec<Value> = hosts.map(|host| describe_host(driver, host, Wanted::All)).collect();
         let disagreements = S::AGREED.iter().flat_map(|path| disagreements(&nodes, path)).collect();
         Self { at, nodes, disagreements }
     }
@@ -126,7 +126,7 @@ impl Film {
     }
 
     fn take_state<S: System>(&mut self, driver: &impl Driver<S>, host: HostId, at: Duration) {
-        let Value::Object(state) = describe_host(driver, host) else { return };
+        let Value::Object(state) = describe_host(driver, host, Wanted::All) else { return };
         let mut fields = Vec::new();
         for (key, mut value) in state {
             // Nodes that list the same things in another order share one copy.

@@ -126,3 +126,10 @@ fn logged_counts_from_time_zero() {
         "assert: { not: { logged: { node: all, text: started } } }, restart: b, assert: { logged: { node: all, text: '[INFO]  started' } }",
     );
 }
+
+#[test]
+fn an_expr_sees_fields_that_it_does_not_name() {
+    for expr in [r#"a["na" + "me"] == "a""#, "a.keys().len() >= 6", "nodes.values().all(|n| n.values().len() >= 6)"] {
+        passes(&format!("assert: {{ expr: '{expr}' }}"));
+    }
+}

@@ -6,7 +6,9 @@ use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
 use churnsim_engine::{Digest, Duration, Fault, FaultId, HostId, Hosts, Ip, LogLine, PatternId, Rng, Share, Time};
-use churnsim_scenario::{Done, Driver, Findings, Group, HostAction, Options, Picks, Plan, RunError, System, Wake};
+use churnsim_scenario::{
+    Done, Driver, Findings, Group, HostAction, Options, Picks, Plan, RunError, System, Wake, Wanted,
+};
 use rustix::process::Signal;
 
 use super::agent_config::{self, StandInKeys};
@@ -325,7 +327,7 @@ impl Driver<Consul> for Rig {
     }
 
     /// `expr` is refused, and nothing else asks.
-    fn describe(&self, _host: HostId) -> serde_json::Map<String, serde_json::Value> {
+    fn describe(&self, _: HostId, _: Wanted) -> serde_json::Map<String, serde_json::Value> {
         serde_json::Map::new()
     }
 
