@@ -52,6 +52,7 @@ mod rng;
 mod sim;
 mod stream;
 mod time;
+mod wheel;
 mod world;
 
 pub use address::{Ip, Port, SocketAddr};

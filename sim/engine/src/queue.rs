@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::Tick;
+use crate::wheel::{REACH, Wheel};
+use crate::{Duration, Tick};
 
-/// A bucket spans 256 µs, so the wheel covers just over a second: most periodic timers stay out of the heap.
-const BUCKET_SHIFT: u32 = 8;
-const WORDS: usize = 64;
-const BUCKETS: usize = WORDS * 64;
+/// Sorting within a bucket is slow. If that many events need it in so short a time, the buckets are narrowed.
+const SORTED_LIMIT: u32 = 256;
+const SORTED_WINDOW: Duration = Duration::secs(10);
 const NONE: u32 = u32::MAX;
 
 struct Slot<E> {
@@ -24,11 +24,13 @@ pub struct Queue<E> {
     now: Tick,
     slots: Vec<Slot<E>>,
     free: u32,
-    /// The last slot of each bucket's sorted ring. It means something only while the bucket's bit is set.
-    tails: Box<[u32; BUCKETS]>,
-    occupied: [u64; WORDS],
-    occupied_words: u64,
+    /// Its entries are the last slot of each bucket's sorted ring.
+    wheel: Wheel,
+    /// How many events have been sorted into a bucket since when.
+    sorted: (u32, Tick),
     far: BinaryHeap<Reverse<(Tick, u64, u32)>>,
+    /// When the heap's first event is due.
+    far_at: Tick,
     far_count: u64,
 }
 
@@ -38,10 +40,10 @@ impl<E> Default for Queue<E> {
             now: Tick::ZERO,
             slots: Vec::with_capacity(64),
             free: NONE,
-            tails: Box::new([0; BUCKETS]),
-            occupied: [0; WORDS],
-            occupied_words: 0,
+            wheel: Wheel::default(),
+            sorted: (0, Tick::ZERO),
             far: BinaryHeap::new(),
+            far_at: Tick::NEVER,
             far_count: 0,
         }
     }
@@ -59,7 +61,7 @@ impl<E> Queue<E> {
     pub fn push(&mut self, at: Tick, event: E) {
         assert!(at >= self.now, "an event was scheduled in the past");
         let slot = self.allocate(at, event);
-        if (at.0 >> BUCKET_SHIFT) - (self.now.0 >> BUCKET_SHIFT) < BUCKETS as u64 {
+        if at.0 - self.now.0 < REACH {
             self.link(at, slot);
         } else {
             self.push_far(at, slot);
@@ -69,20 +71,19 @@ impl<E> Queue<E> {
     /// Takes the next event unless it comes after `limit`, in which case the clock moves to `limit`.
     #[inline(always)]
     pub fn pop_until(&mut self, limit: Tick) -> Option<E> {
-        let far_at = self.far.peek().map_or(Tick::NEVER, |far| far.0.0);
-        if let Some(bucket) = self.first_bucket() {
-            let tail = self.tails[bucket];
-            let head = self.slots[tail as usize].next;
+        if let Some(bucket) = self.wheel.first(self.now) {
+            let [head, tail] = self.ends(bucket);
             let at = self.slots[head as usize].at;
             // On a tie the heap goes first: its entry was pushed while that instant was still beyond the wheel.
-            if at < far_at && at <= limit {
-                self.unlink(bucket, tail, head);
+            if at < self.far_at && at <= limit {
+                self.unlink(bucket, [head, tail]);
                 return self.release(head);
             }
         }
-        if far_at <= limit
+        if self.far_at <= limit
             && let Some(Reverse((_, _, slot))) = self.far.pop()
         {
+            self.far_at = self.far.peek().map_or(Tick::NEVER, |far| far.0.0);
             return self.release(slot);
         }
         self.now = self.now.max(limit);
@@ -119,60 +120,67 @@ impl<E> Queue<E> {
     }
 
     fn push_far(&mut self, at: Tick, slot: u32) {
-        self.far_count += 1;
+        (self.far_count, self.far_at) = (self.far_count + 1, self.far_at.min(at));
         self.far.push(Reverse((at, self.far_count, slot)));
     }
 
-    #[inline]
+    #[inline(always)]
     fn link(&mut self, at: Tick, slot: u32) {
-        let bucket = bucket_of(at);
-        let (word, bit) = (bucket / 64, 1 << (bucket % 64));
-        if self.occupied[word] & bit == 0 {
-            self.occupied[word] |= bit;
-            self.occupied_words |= 1 << word;
-            self.slots[slot as usize].next = slot;
-            self.tails[bucket] = slot;
-            return;
+        let bucket = self.wheel.bucket_of(at);
+        if self.wheel.claim(bucket) {
+            (self.slots[slot as usize].next, self.wheel.entries[bucket]) = (slot, slot);
+        } else {
+            self.join_ring(bucket, at, slot);
         }
-        let mut before = self.tails[bucket] as usize;
+    }
+
+    #[inline(never)]
+    fn join_ring(&mut self, bucket: usize, at: Tick, slot: u32) {
+        let mut before = self.wheel.entries[bucket] as usize;
         if self.slots[before].at <= at {
-            self.tails[bucket] = slot;
+            self.wheel.entries[bucket] = slot;
         } else {
             while self.slots[self.slots[before].next as usize].at <= at {
                 before = self.slots[before].next as usize;
             }
+            self.sorted.0 += 1;
         }
         self.slots[slot as usize].next = std::mem::replace(&mut self.slots[before].next, slot);
+        if self.sorted.0 == SORTED_LIMIT {
+            self.narrow_if_crowded();
+        }
     }
 
-    #[inline]
-    fn unlink(&mut self, bucket: usize, tail: u32, head: u32) {
+    /// The order of events does not depend on the width of the buckets.
+    #[cold]
+    fn narrow_if_crowded(&mut self) {
+        let (_, since) = std::mem::replace(&mut self.sorted, (0, self.now));
+        let Some(narrower) = (self.now - since <= SORTED_WINDOW).then(|| self.wheel.narrower()).flatten() else {
+            return;
+        };
+        let mut in_order = Vec::new();
+        while let Some(bucket) = self.wheel.first(self.now) {
+            let ends = self.ends(bucket);
+            self.unlink(bucket, ends);
+            in_order.push(ends[0]);
+        }
+        self.wheel = narrower;
+        in_order.into_iter().for_each(|slot| self.link(self.slots[slot as usize].at, slot));
+    }
+
+    /// The first and the last slot of a bucket that is in use.
+    #[inline(always)]
+    fn ends(&self, bucket: usize) -> [u32; 2] {
+        let tail = self.wheel.entries[bucket];
+        [self.slots[tail as usize].next, tail]
+    }
+
+    #[inline(always)]
+    fn unlink(&mut self, bucket: usize, [head, tail]: [u32; 2]) {
         if head == tail {
-            let word = bucket / 64;
-            self.occupied[word] &= !(1 << (bucket % 64));
-            self.occupied_words &= !(u64::from(self.occupied[word] == 0) << word);
+            self.wheel.vacate(bucket);
         } else {
             self.slots[tail as usize].next = self.slots[head as usize].next;
         }
     }
-
-    #[inline]
-    fn first_bucket(&self) -> Option<usize> {
-        let cursor = bucket_of(self.now);
-        let ahead = self.occupied[cursor / 64] >> (cursor % 64);
-        if ahead != 0 {
-            return Some((cursor + ahead.trailing_zeros() as usize) % BUCKETS);
-        }
-        if self.occupied_words == 0 {
-            return None;
-        }
-        let from = cursor / 64 + 1;
-        let word = (from + self.occupied_words.rotate_right(from as u32).trailing_zeros() as usize) % WORDS;
-        Some((word * 64 + self.occupied[word].trailing_zeros() as usize) % BUCKETS)
-    }
-}
-
-#[inline]
-fn bucket_of(at: Tick) -> usize {
-    ((at.0 >> BUCKET_SHIFT) % BUCKETS as u64) as usize
 }
