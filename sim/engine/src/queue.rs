@@ -26,6 +26,8 @@ pub struct Queue<E> {
     free: u32,
     /// Its entries are the last slot of each bucket's sorted ring.
     wheel: Wheel,
+    /// The wheel's first slot, and its time. Finding it before it is wanted overlaps that search with a handler.
+    near: (Tick, u32),
     /// How many events have been sorted into a bucket since when.
     sorted: (u32, Tick),
     far: BinaryHeap<Reverse<(Tick, u64, u32)>>,
@@ -41,6 +43,7 @@ impl<E> Default for Queue<E> {
             slots: Vec::with_capacity(64),
             free: NONE,
             wheel: Wheel::default(),
+            near: (Tick::NEVER, NONE),
             sorted: (0, Tick::ZERO),
             far: BinaryHeap::new(),
             far_at: Tick::NEVER,
@@ -71,14 +74,11 @@ impl<E> Queue<E> {
     /// Takes the next event unless it comes after `limit`, in which case the clock moves to `limit`.
     #[inline(always)]
     pub fn pop_until(&mut self, limit: Tick) -> Option<E> {
-        if let Some(bucket) = self.wheel.first(self.now) {
-            let [head, tail] = self.ends(bucket);
-            let at = self.slots[head as usize].at;
-            // On a tie the heap goes first: its entry was pushed while that instant was still beyond the wheel.
-            if at < self.far_at && at <= limit {
-                self.unlink(bucket, [head, tail]);
-                return self.release(head);
-            }
+        let (at, head) = self.near;
+        // On a tie the heap goes first: its entry was pushed while that instant was still beyond the wheel.
+        if at < self.far_at && at <= limit {
+            self.advance();
+            return self.release(head);
         }
         if self.far_at <= limit
             && let Some(Reverse((_, _, slot))) = self.far.pop()
@@ -126,6 +126,7 @@ impl<E> Queue<E> {
 
     #[inline(always)]
     fn link(&mut self, at: Tick, slot: u32) {
+        self.near = std::hint::select_unpredictable(at < self.near.0, (at, slot), self.near);
         let bucket = self.wheel.bucket_of(at);
         if self.wheel.claim(bucket) {
             (self.slots[slot as usize].next, self.wheel.entries[bucket]) = (slot, slot);
@@ -159,28 +160,29 @@ impl<E> Queue<E> {
             return;
         };
         let mut in_order = Vec::new();
-        while let Some(bucket) = self.wheel.first(self.now) {
-            let ends = self.ends(bucket);
-            self.unlink(bucket, ends);
-            in_order.push(ends[0]);
+        while self.near.1 != NONE {
+            in_order.push(self.near.1);
+            self.advance();
         }
         self.wheel = narrower;
         in_order.into_iter().for_each(|slot| self.link(self.slots[slot as usize].at, slot));
     }
 
-    /// The first and the last slot of a bucket that is in use.
+    /// Takes the first slot off the wheel, and finds the next.
     #[inline(always)]
-    fn ends(&self, bucket: usize) -> [u32; 2] {
-        let tail = self.wheel.entries[bucket];
-        [self.slots[tail as usize].next, tail]
-    }
-
-    #[inline(always)]
-    fn unlink(&mut self, bucket: usize, [head, tail]: [u32; 2]) {
-        if head == tail {
+    fn advance(&mut self) {
+        let (at, head) = self.near;
+        let (bucket, mut next) = (self.wheel.bucket_of(at), self.slots[head as usize].next);
+        if next == head {
             self.wheel.vacate(bucket);
+            let Some(bucket) = self.wheel.first(at) else {
+                self.near = (Tick::NEVER, NONE);
+                return;
+            };
+            next = self.slots[self.wheel.entries[bucket] as usize].next;
         } else {
-            self.slots[tail as usize].next = self.slots[head as usize].next;
+            self.slots[self.wheel.entries[bucket] as usize].next = next;
         }
+        self.near = (self.slots[next as usize].at, next);
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use churnsim_engine::{Digest, Duration, Fault, FaultId, HostId, Hosts, Ip, LogLine, PatternId, Rng, Share, Time};
 
-use crate::{Cue, Findings, Group, Picks, RunError, System, Wanted};
+use crate::{Cue, Findings, Group, HostAction, Picks, RunError, System, Wanted};
 
 /// The result of an action.
 pub type Done<T = ()> = Result<T, Failure>;
@@ -30,44 +30,6 @@ impl fmt::Display for Failure {
             Self::NoNode(selector) => write!(f, "no node fits `{selector}`"),
         }
     }
-}
-
-/// Where a host moves to.
-#[derive(Clone, Copy, Debug)]
-pub enum NewAddress {
-    /// An address that nobody has had.
-    Fresh,
-    /// This address.
-    Given(Ip),
-    /// The address that this host last gave up.
-    FormerOf(HostId),
-}
-
-/// One change to one host. Verbs such as `restart` and `recreate` are sequences of these.
-#[derive(Clone, Debug)]
-pub enum HostAction {
-    /// Start a process from what is on disk.
-    Start,
-    /// SIGKILL.
-    Kill,
-    /// SIGTERM, and wait for the exit.
-    Stop,
-    /// SIGSTOP.
-    Pause,
-    /// SIGCONT.
-    Resume,
-    /// Take this name, or a fresh one.
-    Rename(Option<String>),
-    /// Take another address.
-    ChangeIp(NewAddress),
-    /// Exchange addresses with that host.
-    SwapIp(HostId),
-    /// Empty the disk, except for the node ID.
-    Wipe,
-    /// Take a fresh node ID.
-    RenewId,
-    /// Remove the host.
-    Destroy,
 }
 
 /// Why [`Driver::advance`] returned.

@@ -4,7 +4,9 @@
 //! or many with [`sweep`]. A [`Tally`] of the runs says whether the file's expectation is met.
 
 mod driver;
+mod host_action;
 mod input;
+mod pace;
 mod plan;
 mod pool;
 mod reference;
@@ -18,7 +20,8 @@ mod vocabulary;
 mod wanted;
 mod world;
 
-pub use driver::{Done, Driver, Failure, HostAction, NewAddress, Wake};
+pub use driver::{Done, Driver, Failure, Wake};
+pub use host_action::{HostAction, NewAddress};
 pub use input::{Error, Errors, Fields, Node, Result, Setting, Source, Span, Value, parse_seeds, parse_time, suggest};
 pub use plan::{Demand, Drawn, Expect, Nodes, Plan, Reader};
 pub use pool::in_order;

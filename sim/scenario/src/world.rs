@@ -3,17 +3,15 @@
 use std::sync::Arc;
 
 use churnsim_engine::{
-    Coverage, Digest, Duration, Fault, FaultId, HostId, Hosts, Ip, LogLine, PatternId, Power, Process, Record, Rng,
-    Share, Sim, Time,
+    Coverage, Digest, Duration, Fault, FaultId, HostId, Hosts, Ip, LogLine, PatternId, Process, Record, Rng, Share,
+    Sim, Time,
 };
 
 use crate::{
-    Change, Cue, Done, Driver, Failure, Findings, Group, HostAction, NewAddress, Options, Picks, Plan, RunError,
-    System, Wake, Wanted, limits,
+    Change, Cue, Done, Driver, Failure, Findings, Group, HostAction, Options, Picks, Plan, RunError, System, Wake,
+    Wanted, limits, pace,
 };
 
-/// With more hosts than this, bulk changes are looked at in batches.
-const EXACT_HOSTS: usize = 64;
 /// A system that has just changed is asked this soon whether it is idle, and then at doubling intervals.
 const FIRST_CLAIM_WAIT: Duration = Duration::secs(1);
 const CLAIM_WAIT_DOUBLINGS: u32 = 4;
@@ -168,14 +166,9 @@ impl<S: System> World<S> {
         if change > Change::Minor {
             self.last_change = self.sim.now();
             self.idle.refusals = 0;
-            self.idle.next_claim = self.last_change + self.scaled(FIRST_CLAIM_WAIT);
+            self.idle.next_claim = self.last_change + pace::scaled(FIRST_CLAIM_WAIT, self.sim.hosts());
         }
         self.revision += u64::from(change > Change::Routine);
-    }
-
-    /// Looking at a system costs about the square of its size, so large ones are looked at less often.
-    fn scaled(&self, interval: Duration) -> Duration {
-        interval * (1 + self.sim.hosts().count() as u64 / 256)
     }
 
     /// Asks the system whether it is idle, and skips whole periods if so.
@@ -184,7 +177,7 @@ impl<S: System> World<S> {
         let must_log = self.origin.is_some() && self.idle.steps_read_log && now - self.last_change < LOGGED_BEFORE_SKIP;
         let claim = if until - now >= S::PERIOD && !must_log { S::idle_until(self) } else { None };
         let Some(end) = claim.map(|claim| claim.min(until)).filter(|&end| end > now) else {
-            self.idle.next_claim = now + self.scaled(FIRST_CLAIM_WAIT) * (1 << self.idle.refusals);
+            self.idle.next_claim = now + pace::scaled(FIRST_CLAIM_WAIT, self.sim.hosts()) * (1 << self.idle.refusals);
             self.idle.refusals = (self.idle.refusals + 1).min(CLAIM_WAIT_DOUBLINGS);
             return;
         };
@@ -193,38 +186,6 @@ impl<S: System> World<S> {
             self.sim.skip((end - now).floor_to(S::PERIOD));
         } else {
             self.idle.claimed_until = end;
-        }
-    }
-}
-
-impl HostAction {
-    /// Whether the host is in a state for this action.
-    pub fn check(&self, hosts: &Hosts, host: HostId) -> Done {
-        let says = |what: &str| format!("{} {what}", hosts.handle(host));
-        match (self, hosts[host].power) {
-            (_, Power::Destroyed) => Err(Failure::Refused(says("does not exist any more"))),
-            (Self::SwapIp(other), _) if *other == host => Err(Failure::Refused(says("cannot swap with itself"))),
-            (Self::SwapIp(other), _) => Self::RenewId.check(hosts, *other),
-            (Self::Start, Power::Running | Power::Paused) => Err(Failure::Needless(says("has been started already"))),
-            (Self::Kill | Self::Stop | Self::Pause, Power::Stopped) => Err(Failure::Needless(says("is not running"))),
-            (Self::Pause, Power::Paused) => Err(Failure::Needless(says("is paused already"))),
-            (Self::Resume, Power::Running | Power::Stopped) => Err(Failure::Needless(says("is not paused"))),
-            (Self::Wipe, Power::Running | Power::Paused) => Err(Failure::Refused(says("must be stopped first"))),
-            _ => Ok(()),
-        }
-    }
-}
-
-impl NewAddress {
-    /// The address, or `None` for a fresh one.
-    pub fn resolve(self, hosts: &Hosts) -> Done<Option<Ip>> {
-        match self {
-            Self::Fresh => Ok(None),
-            Self::Given(ip) => Ok(Some(ip)),
-            Self::FormerOf(host) => match hosts[host].former_ip {
-                None => Err(Failure::Refused(format!("{} has not given up an address", hosts.handle(host)))),
-                former => Ok(former),
-            },
         }
     }
 }
@@ -261,10 +222,10 @@ impl<S: System> Driver<S> for World<S> {
                 let at = self.sim.now() - self.origin.unwrap_or_default();
                 return Err(RunError::Fault(format!("the state changed at {at}, during a claim of idleness")));
             }
-            if change == Change::Major || self.sim.hosts().count() <= EXACT_HOSTS {
+            let Some(batch) = pace::batch(self.sim.hosts()).filter(|_| change < Change::Major) else {
                 return Ok(Wake::Steps);
-            }
-            self.batch_due = self.batch_due.min(self.sim.now() + self.scaled(Duration::millis(100)));
+            };
+            self.batch_due = self.batch_due.min(self.sim.now() + batch);
         }
     }
 

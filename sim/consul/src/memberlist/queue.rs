@@ -106,9 +106,9 @@ impl<K: Copy + Ord, T: Clone> TransmitQueue<K, T> {
             }
         }
         self.drop_empty_lanes();
-        while let Some((sends, bytes, item)) = self.moving.pop() {
-            self.insert(sends, bytes, item);
-        }
+        let mut moving = std::mem::take(&mut self.moving);
+        moving.drain(..).for_each(|(sends, bytes, item)| self.insert(sends, bytes, item));
+        self.moving = moving;
     }
 
     fn drop_empty_lanes(&mut self) {
@@ -123,9 +123,13 @@ impl<K: Copy + Ord, T: Clone> TransmitQueue<K, T> {
             self.lanes.insert(at, Lane { sends, bytes, items: self.spare.pop().unwrap_or_default() });
         }
         let lane = &mut self.lanes[at];
-        match lane.items.back().is_none_or(|newest| newest.turn < item.turn) {
-            true => lane.items.push_back(item),
-            false => lane.items.insert(lane.place_of(item.turn).unwrap_or_else(|place| place), item),
+        // The newest go first, so each that moves on is mostly older than those before it.
+        if lane.items.front().is_none_or(|oldest| item.turn < oldest.turn) {
+            lane.items.push_front(item);
+        } else if lane.items.back().is_some_and(|newest| newest.turn < item.turn) {
+            lane.items.push_back(item);
+        } else {
+            lane.items.insert(lane.place_of(item.turn).unwrap_or_else(|place| place), item);
         }
     }
 }

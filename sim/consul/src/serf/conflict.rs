@@ -16,7 +16,7 @@ const RECENT_QUERIES: usize = 512;
 
 /// The random number that tells one query from another.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct QueryId(u64);
+pub struct QueryId(u32);
 
 /// Asks every agent at which address it lists a name.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -107,7 +107,7 @@ impl Serf {
             self.memberlist.send_vote(cx, asker, vote);
         }
         for _ in 0..std::mem::take(&mut roster.conflicts.unasked) {
-            let id = QueryId(cx.rng().bits());
+            let id = QueryId(cx.rng().bits() as u32);
             roster.conflicts.polls.push(Poll { query: id, matching: 0, responses: 0 });
             roster.originate(cx, Broadcast::Conflict(Query { id, name: roster.me.name, asker: roster.me.ip }));
             let present = roster.members().filter(|member| member.status.is_present()).count();

@@ -1,78 +1,13 @@
 //! Watches the invariants. It only reads the system, and its deadlines are arithmetic, not events.
 
-use std::collections::BTreeMap;
-
-use churnsim_engine::{Digest, Duration, HostId, Key, Rng, Time};
+use churnsim_engine::{Digest, Duration, HostId, Rng, Time};
 
 use super::stage::Stage;
 use crate::plan::Check;
-use crate::{Driver, Entry, Picks, System, Violation};
+use crate::{Driver, Entry, Findings, Picks, Subject, System, Violation, pace};
 
-/// What an invariant's condition is false for. Each subject has its own clock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Subject {
-    /// The node on which it is false.
-    pub node: Option<HostId>,
-    /// The node about which it is false there.
-    pub other: Option<HostId>,
-}
-
-impl Subject {
-    /// The system as a whole.
-    pub const SYSTEM: Self = Self { node: None, other: None };
-}
-
-impl From<HostId> for Subject {
-    fn from(node: HostId) -> Self {
-        Self { node: Some(node), other: None }
-    }
-}
-
-impl From<(HostId, HostId)> for Subject {
-    fn from((node, other): (HostId, HostId)) -> Self {
-        Self { node: Some(node), other: Some(other) }
-    }
-}
-
-/// Collects the subjects for which a condition is false.
-#[derive(Debug)]
-pub struct Findings {
-    pub(super) subjects: Vec<Subject>,
-    pub(super) recheck: Time,
-    /// The subject whose reason is wanted. Reasons are formatted only once a violation is recorded.
-    wanted: Option<Subject>,
-    reason: Option<String>,
-    grounds: Vec<Key>,
-}
-
-impl Default for Findings {
-    fn default() -> Self {
-        Self { subjects: Vec::new(), recheck: Time::NEVER, wanted: None, reason: None, grounds: Vec::new() }
-    }
-}
-
-impl Findings {
-    /// Notes that the condition is false for a subject, and why, in plain words.
-    pub fn fail(&mut self, subject: impl Into<Subject>, reason: impl FnOnce() -> String) {
-        let subject = subject.into();
-        self.subjects.push(subject);
-        if self.wanted == Some(subject) && self.reason.is_none() {
-            self.reason = Some(reason());
-        }
-    }
-
-    /// Names the state that the last [`Findings::fail`] rests on. `--why` begins with whatever last wrote it.
-    pub fn because<K: IntoIterator<Item = Key>>(&mut self, keys: impl FnOnce() -> K) {
-        if self.wanted.is_some() && self.subjects.last() == self.wanted.as_ref() {
-            self.grounds.extend(keys());
-        }
-    }
-
-    /// Asks to be checked again at that time, even if nothing has changed by then.
-    pub fn recheck_at(&mut self, time: Time) {
-        self.recheck = self.recheck.min(time);
-    }
-}
+/// In a large run, the start and end of a window may be seen this fraction of it late.
+const BLUR: u64 = 100;
 
 /// How long a condition has been false for one subject.
 struct Clock {
@@ -94,6 +29,9 @@ struct Gauge {
     window: Option<Duration>,
     clocks: Vec<Clock>,
     is_broken: bool,
+    /// In a large run: the earliest time for the next look, and whether a change is waiting for it.
+    rests_until: Time,
+    is_overdue: bool,
     /// Draws for selectors in the user's own condition, the same at every look.
     rng: Option<Rng>,
 }
@@ -112,7 +50,7 @@ impl Watch {
             let window =
                 watched.within.map(|range| if range.low == range.high { range.low } else { rng().within(range) });
             let rng = matches!(watched.check, Check::Own { .. }).then(rng);
-            Gauge { window, clocks: Vec::new(), is_broken: false, rng }
+            Gauge { window, clocks: Vec::new(), is_broken: false, rests_until: Time::ZERO, is_overdue: false, rng }
         });
         Self { gauges: gauges.collect(), findings: Findings::default(), seen_revision: None, next_look: Time::NEVER }
     }
@@ -124,7 +62,9 @@ impl Watch {
 
     /// When all running clocks of invariants that are not broken will have run out.
     pub fn last_deadline(&self) -> Option<Time> {
-        self.undecided().filter_map(ClockState::expiry).max()
+        let looks =
+            self.gauges.iter().filter(|gauge| gauge.is_overdue && !gauge.is_broken).map(|gauge| gauge.rests_until);
+        self.undecided().filter_map(ClockState::expiry).chain(looks).max()
     }
 
     pub fn has_stopped_clock(&self) -> bool {
@@ -142,14 +82,22 @@ impl Watch {
             return;
         }
         self.findings.recheck = Time::NEVER;
-        let mut cut_off = BTreeMap::new();
+        let (batch, mut cut_off) = (pace::batch(stage.driver.borrow().hosts()), Vec::new());
         for (watched, gauge) in stage.plan.invariants.watched.iter().zip(&mut self.gauges) {
+            gauge.is_overdue = now < gauge.rests_until;
+            if gauge.is_overdue {
+                self.findings.recheck_at(gauge.rests_until);
+                continue;
+            }
+            gauge.rests_until = batch.zip(gauge.window).map_or(now, |(batch, window)| now + batch.min(window / BLUR));
             gauge.inspect(stage, &watched.check, &mut self.findings);
             if self.findings.subjects.is_empty() && gauge.clocks.is_empty() {
                 continue;
             }
             let excuses = matches!(watched.check, Check::BuiltIn(index) if S::INVARIANTS[index].excuses_cut_off);
-            let mut is_cut_off = |host| *cut_off.entry(host).or_insert_with(|| stage.driver.borrow().is_cut_off(host));
+            cut_off.resize(stage.driver.borrow().hosts().count(), None);
+            let mut is_cut_off =
+                |host: HostId| *cut_off[host.index()].get_or_insert_with(|| stage.driver.borrow().is_cut_off(host));
             let is_excused =
                 |subject: Subject| excuses && subject.node.into_iter().chain(subject.other).any(&mut is_cut_off);
             let expired = gauge.wind(&mut self.findings.subjects, now, is_excused);
