@@ -20,6 +20,7 @@ pub use self::dictionaries::{Dictionary, Refresh};
 pub use self::exception::{Code, Exception, Outcome};
 pub use self::keeper::{Keeper, Task};
 pub use self::loader::JobFailure;
+pub use self::query::Twins;
 pub use self::volume::{Row, Volume};
 use crate::branch::Branch;
 use crate::facts;

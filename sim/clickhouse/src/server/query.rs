@@ -1,6 +1,8 @@
 //! Reads. They change nothing, so that invariants can ask them.
 
-use churnsim_engine::{HostId, Port};
+use std::collections::BTreeMap;
+
+use churnsim_engine::{Digest, HostId, Port, Time};
 
 use super::volume::Table;
 use super::{Code, Outcome, Server};
@@ -10,6 +12,11 @@ use crate::sql::{Engine, ObjectName};
 
 /// Objects that read each other in a circle end here.
 pub(super) const MAX_DEPTH: u32 = 12;
+
+/// What hosts share in [`Look::read_all`] at one instant. For a version of a cluster and a set of objects: from when DNS
+/// gives a twin in every shard.
+#[derive(Default)]
+pub struct Twins(BTreeMap<(usize, Digest), Time>);
 
 impl<'a> Look<'a> {
     /// The server, for a client that can reach it.
@@ -88,8 +95,9 @@ impl<'a> Look<'a> {
         }
     }
 
-    /// Reads every object that the host has.
-    pub fn read_all(self, host: HostId) -> Outcome {
+    /// Reads every object that the host has. That is sure to work if each shard has a twin: a sound server with the
+    /// same objects, which the host can reach.
+    pub fn read_all(self, host: HostId, twins: &mut Twins) -> Outcome {
         let server = self.connect(host)?;
         let Some(volume) = &self.slot(host).volume else { return Ok(()) };
         let summary = volume.summary();
@@ -98,14 +106,28 @@ impl<'a> Look<'a> {
                 && server.failures.is_empty()
                 && server.dictionaries.values().all(|dictionary| dictionary.is_loaded)
         };
-        let is_twin = |&peer: &HostId| {
-            self.peer(host, peer, NATIVE).is_some_and(is_whole)
-                && self.slot(peer).volume.as_ref().is_some_and(|other| other.summary().names == summary.names)
+        let is_twin = |peer: &&HostId| {
+            self.serving(**peer).is_some_and(is_whole)
+                && self.slot(**peer).volume.as_ref().is_some_and(|other| other.summary().names == summary.names)
         };
-        let has_twins = |name| {
-            server
-                .cluster(name)
-                .is_ok_and(|cluster| cluster.shards.iter().all(|shard| shard.replicas.iter().any(is_twin)))
+        let mut has_twins = |name| {
+            let Ok(cluster) = server.cluster(name) else { return false };
+            let known_from = |shard: &Shard| {
+                shard
+                    .replicas
+                    .iter()
+                    .filter(is_twin)
+                    .map(|&twin| self.slot(twin).resolves_from)
+                    .min()
+                    .unwrap_or(Time::NEVER)
+            };
+            let key = (std::ptr::from_ref(cluster).addr(), summary.names);
+            let all_known =
+                *twins.0.entry(key).or_insert_with(|| cluster.shards.iter().map(known_from).max().unwrap_or_default());
+            let reaches = |shard: &Shard| {
+                shard.replicas.iter().filter(is_twin).any(|&twin| self.peer(host, twin, NATIVE).is_some())
+            };
+            server.dns_as_of >= all_known && !self.sim.network().has_faults() || cluster.shards.iter().all(reaches)
         };
         if is_whole(server) && summary.is_closed && summary.clusters.iter().all(|name| has_twins(name)) {
             return Ok(());

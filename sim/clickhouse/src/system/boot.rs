@@ -8,6 +8,7 @@ use churnsim_scenario::{Cue, Done, Failure};
 use super::commands::sql;
 use super::{ClickHouse, World, change, look};
 use crate::operator::Status;
+use crate::server::Twins;
 use crate::sql::{Command, DatabaseEngine, Engine, Existing, Statement};
 
 pub async fn boot(cue: &Cue<'_, ClickHouse>) -> Done {
@@ -94,8 +95,12 @@ pub fn follow_up(cue: &Cue<'_, ClickHouse>) {
         let world = &*cue.world();
         let spec = world.state.model.operator.installation.as_ref().map(|installation| &installation.spec);
         let hosts = world.state.hosts().filter(|_| spec.is_some_and(|spec| !spec.is_stopped && !spec.is_suspended));
+        let mut twins = Twins::default();
         hosts.into_iter().find_map(|host| {
-            Some((host, format!("a query on {} fails: {}", world.handle(host), look(world).read_all(host).err()?)))
+            Some((
+                host,
+                format!("a query on {} fails: {}", world.handle(host), look(world).read_all(host, &mut twins).err()?),
+            ))
         })
     };
     if let Some((host, detail)) = failure {

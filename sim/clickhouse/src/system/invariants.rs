@@ -7,7 +7,7 @@ use super::{ClickHouse, World, look};
 use crate::facts;
 use crate::input::ShardPolicy;
 use crate::operator::Status;
-use crate::server::Volume;
+use crate::server::{Twins, Volume};
 use crate::site::Look;
 use crate::sql::ObjectName;
 
@@ -159,6 +159,7 @@ fn requests_succeed(world: &World, findings: &mut Findings) {
     if !look.model.kube.slots.iter().any(|slot| slot.is_ready()) {
         findings.fail(Subject::SYSTEM, || "the client Service has no ready endpoint".into());
     }
+    let mut twins = Twins::default();
     for (shards, cluster) in world.state.layout.iter().zip(&installation.spec.clusters) {
         // Shards need hold the same objects only if the schema policy copies them all.
         for group in shards.chunks(if cluster.shard_policy == ShardPolicy::All { shards.len() } else { 1 }) {
@@ -167,7 +168,9 @@ fn requests_succeed(world: &World, findings: &mut Findings) {
                 .max_by_key(|volume| volume.tables().len());
             for (host, volume) in ready(look, group.iter().flatten()) {
                 let missing = fullest.and_then(|fullest| lacks(volume, fullest));
-                if let Err(error) = missing.map_or_else(|| look.read_all(host), |name| look.read(host, name)) {
+                if let Err(error) =
+                    missing.map_or_else(|| look.read_all(host, &mut twins), |name| look.read(host, name))
+                {
                     findings.fail(host, || {
                         format!("{} is behind the client Service, and answers: {error}", look.handle(host))
                     });

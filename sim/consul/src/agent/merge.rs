@@ -47,10 +47,9 @@ pub fn merge_veto<'a>(
     if count < 2 || me.id.is_none() {
         return Ok(());
     }
-    let mut by_id: Vec<_> = members.filter_map(|member| Some((member.id?, member))).collect();
-    by_id.sort_by_key(|(id, _)| *id);
-    match by_id.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        Some(pair) => Err(Veto::SharedId(Rc::clone(pair[1].1), Rc::clone(pair[0].1))),
-        None => Ok(()),
-    }
+    let mut ids: Vec<_> = members.clone().filter_map(|member| member.id).collect();
+    ids.sort_unstable();
+    let Some(shared) = ids.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0]) else { return Ok(()) };
+    let mut holders = members.filter(|member| member.id == Some(shared)).cloned();
+    holders.next().zip(holders.next()).map_or(Ok(()), |(first, second)| Err(Veto::SharedId(second, first)))
 }

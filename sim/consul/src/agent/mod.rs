@@ -206,6 +206,12 @@ impl Agent {
         }
     }
 
+    /// A merge can raise an event for each member, and every agent would keep that room.
+    pub fn settle_merge(&mut self, cx: &mut Cx) {
+        self.settle(cx);
+        self.serf.roster.events.shrink_to(16);
+    }
+
     /// Most inputs are Raft's and concern nobody else, so they take a short way.
     #[inline]
     fn with_raft(&mut self, cx: &mut Cx, handle: impl FnOnce(&mut Raft, &mut Cx)) {
@@ -340,7 +346,10 @@ impl Process for Agent {
         match message {
             Message::Raft(request) => return self.with_raft(cx, |raft, cx| raft.on_request(cx, stream, request)),
             Message::RaftReply(reply) => return self.with_raft(cx, |raft, cx| raft.on_reply(cx, stream, reply)),
-            Message::Gossip(message) => self.serf.on_stream(cx, stream, message),
+            Message::Gossip(message) => {
+                self.serf.on_stream(cx, stream, message);
+                return self.settle_merge(cx);
+            }
             Message::Rpc(request) => self.request(cx, request, Caller::Remote(stream)),
             Message::RpcReply(answer) => self.on_rpc_reply(cx, stream, answer),
             Message::Packet(_) => {}

@@ -61,9 +61,7 @@ fn exchange_tables(world: &mut World, hub: HostId, hosts: &[HostId]) {
     let merge = |world: &mut World, host, table: &Exchange| {
         _ = world.invoke(host, |agent, cx| {
             _ = agent.serf.memberlist.merge(cx, &mut agent.serf.roster, table);
-            agent.settle(cx);
-            // It has held an event for each member, and would keep that room on every agent.
-            agent.serf.roster.events.shrink_to_fit();
+            agent.settle_merge(cx);
         });
     };
     let view = View::of(world);
