@@ -22,6 +22,8 @@ const PROBE_INTERVAL: Duration = Duration::from_secs(2);
 const PROBE_RETRY: Duration = Duration::from_millis(500);
 /// A request that is held for this long is waiting for a leader.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
+/// Bounds the reads that pile up at a paused server.
+const FORWARD_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A server's own errors. One that it only passes back has a prefix.
 const NO_LEADER: [&str; 2] = ["No cluster leader", "Raft leader not found in server lookup mapping"];
@@ -97,17 +99,14 @@ impl Lookout {
         });
     }
 
-    /// Also keeps asking a server to forward a read, and waits for the error if there is one.
+    /// Also keeps asking a server to forward a read. The reads overlap, as one that finds no leader is held for 7 s.
     pub fn probe_lookup(&self, outbox: &Outbox) {
         let (over, out) = (Arc::clone(&self.0), outbox.clone());
         std::thread::spawn(move || {
-            let api = Api::of(out.host, None);
+            let api = Arc::new(Api::of(out.host, Some(FORWARD_TIMEOUT)));
             while !over.load(Ordering::Relaxed) {
-                #[allow(clippy::disallowed_methods, reason = "real processes live on the wall clock")]
-                let sent = std::time::Instant::now();
-                let answer = api.send(&Request::get(format!("kv/{PROBE_KEY}")));
-                let lacked_leader = answer.is_ok_and(|answer| NO_LEADER.contains(&answer.body.trim()));
-                out.send(News::Forward { lacked_leader: lacked_leader.then(|| sent.elapsed()) });
+                let (api, out) = (Arc::clone(&api), out.clone());
+                std::thread::spawn(move || out.send(forward(&api)));
                 std::thread::sleep(PROBE_INTERVAL);
             }
         });
@@ -144,4 +143,12 @@ fn look(api: &Api, role: Role, ip: Ip) -> Option<Sight> {
 fn probe(api: &Api) -> bool {
     let answer = api.send(&Request::get(format!("kv/{PROBE_KEY}?consistent")));
     answer.is_ok_and(|answer| matches!(answer.status, StatusCode::OK | StatusCode::NOT_FOUND))
+}
+
+fn forward(api: &Api) -> News {
+    #[allow(clippy::disallowed_methods, reason = "real processes live on the wall clock")]
+    let sent = std::time::Instant::now();
+    let answer = api.send(&Request::get(format!("kv/{PROBE_KEY}")));
+    let lacked_leader = answer.is_ok_and(|answer| NO_LEADER.contains(&answer.body.trim()));
+    News::Forward { lacked_leader: lacked_leader.then(|| sent.elapsed()) }
 }
