@@ -42,7 +42,7 @@ pub fn totals(out: &mut impl Write, search: &Search, files: &[PathBuf], branches
     let findings = &search.findings;
     let is_missed = |(id, _): &(u16, &&str)| !findings.census.has_reached(BranchId(*id));
     let missed: Vec<_> = (0..).zip(branches).filter(is_missed).collect();
-    if !branches.is_empty() {
+    if !branches.is_empty() && !search.has_what_it_wants() {
         let (reached, rest) = (branches.len() - missed.len(), if missed.is_empty() { "" } else { " In no run:" });
         writeln!(out, "\nThe runs reached {reached} of the model's {} notable branches.{rest}", branches.len())?;
         missed.iter().try_for_each(|(_, what)| writeln!(out, "  {DIM}{what}{DIM:#}"))?;

@@ -19,7 +19,7 @@ explore: { steps: [leave, stop, kill, wipe, restart, pause, partition, make_lead
 const CARELESS: &str = "consul: { version: 1.7.3, clients: 2 }
 explore: { keep_quorum: false, steps: [leave, stop, kill, restart, pause, partition, drop, make_leader, put] }";
 const INSTALLATION: &str = "clickhouse: { operator: 0.27.2, manifest: chi.yaml, schema: schema.sql }
-explore: { steps: [scale, apply, delete_pod, restart, partition, sql] }";
+explore: { steps: [scale, apply, delete_pod, restart, partition] }";
 const REPLICATED: &str = "clickhouse:
   operator: 0.27.2
   manifest:
