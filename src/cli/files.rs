@@ -1,5 +1,6 @@
 //! Finds and reads the scenarios under some paths.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use churnsim_scenario::{Error, Errors, Scenario, Setting, Source, Systems};
@@ -8,6 +9,11 @@ use churnsim_scenario::{Error, Errors, Scenario, Setting, Source, Systems};
 pub fn load(systems: &Systems, paths: &[PathBuf], settings: &[Setting]) -> Result<Vec<Scenario>, Errors> {
     let (mut errors, mut scenarios) = (Errors::default(), Vec::new());
     for path in paths {
+        if path.extension().is_none() && !path.exists() {
+            let missing = Error::new(format!("there is no file or directory {}", path.display()));
+            errors.push(missing.help(format!("name a scenario, or write one with `{} new`", super::program())));
+            continue;
+        }
         let files = if path.is_dir() { errors.keep(yaml_files(path)).unwrap_or_default() } else { vec![path.clone()] };
         let sources: Vec<_> = files.iter().filter_map(|file| errors.keep(Source::read(file))).collect();
         let mut sources = sources.iter().filter(|source| !path.is_dir() || systems.is_scenario(source)).peekable();
@@ -22,7 +28,8 @@ pub fn load(systems: &Systems, paths: &[PathBuf], settings: &[Setting]) -> Resul
         }
     }
     scenarios.sort_by(|first, second| first.path.cmp(&second.path));
-    scenarios.dedup_by(|first, second| first.path == second.path);
+    let mut seen = BTreeSet::new();
+    scenarios.retain(|scenario| seen.insert(std::path::absolute(&scenario.path).ok()));
     errors.or(scenarios)
 }
 

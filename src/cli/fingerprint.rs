@@ -5,18 +5,17 @@ use churnsim_scenario::{Node, Source, Value, Variant};
 
 use crate::report::Fingerprint;
 
-/// Comments, layout and line endings of the scenario do not count. Nor do the values of its secrets.
+/// Comments, layout and line endings of the scenario do not count.
 pub fn of(variant: &Variant) -> Fingerprint {
-    Fingerprint(with_files(Digest::of(&variant.tree.to_string()), &variant.tree).to_string())
+    Fingerprint(with_files(variant.tree.digest(), &variant.tree).to_string())
 }
 
-/// Systems decide which values are paths, so every value that is the path of something counts.
 fn with_files(digest: Digest, node: &Node) -> Digest {
     match &node.value {
         Value::Null => digest,
         Value::List(items) => items.iter().fold(digest, with_files),
         Value::Map(entries) => entries.iter().map(|(_, value)| value).fold(digest, with_files),
-        Value::Scalar(text) if text.is_empty() => digest,
+        Value::Scalar(_) if !node.is_path() => digest,
         Value::Scalar(_) => {
             let walk = |path| walkdir::WalkDir::new(path).max_depth(1).follow_links(true).sort_by_file_name();
             let files = node.path().into_iter().flat_map(walk).flatten().filter(|entry| entry.file_type().is_file());

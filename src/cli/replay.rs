@@ -8,7 +8,7 @@ use churnsim_scenario::{Entry, Error, Options, Run, RunError, Systems, Variant, 
 
 use super::setup::Setup;
 use super::{Outcome, Status, cannot_write, ignore_closed_pipe};
-use crate::report::{against, html, json, state, story};
+use crate::report::{against, html, is_replaceable, json, state, story};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,6 +53,12 @@ fn time(text: &str) -> Result<Duration, String> {
 }
 
 pub fn replay(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
+    if let Some((from, to)) = args.from.zip(args.to).filter(|(from, to)| from > to) {
+        return Err(Error::new(format!("--from {from} is after --to {to}")).into());
+    }
+    if let Some(path) = args.html.as_ref().filter(|path| path.is_file() && !is_replaceable(path, html::INDEX.mark)) {
+        return Err(Error::new(format!("{} is not a page of churnsim; choose another --html", path.display())).into());
+    }
     let scenario = systems.load(&args.file, &args.setup.settings()?)?;
     let variant = scenario.variant(&args.variant)?;
     let other = args.against.as_deref().map(|name| scenario.variant(name)).transpose()?;

@@ -58,14 +58,9 @@ impl Guide {
 
     /// A passage and its procedure, drawn in inverse proportion to its runs.
     fn rare(&self, rng: &mut Rng) -> Option<(Passage, &Recipe)> {
-        let weighted = || {
-            let leads = self.leads.iter();
-            leads.filter_map(|(&passage, lead)| Some((FULL_WEIGHT / lead.runs, (passage, lead.recipe.as_ref()?))))
-        };
-        let (ticket, mut passed) = (rng.below(weighted().map(|(weight, _)| weight).sum()), 0);
-        weighted().find_map(|(weight, drawn)| {
-            passed += weight;
-            (ticket < passed).then_some(drawn)
-        })
+        let leads = self.leads.iter();
+        rng.pick_weighted(
+            leads.filter_map(|(&passage, lead)| Some((FULL_WEIGHT / lead.runs, (passage, lead.recipe.as_ref()?)))),
+        )
     }
 }

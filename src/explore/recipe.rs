@@ -41,13 +41,8 @@ pub struct Recipe {
 impl Turn {
     /// `actions` must not be empty.
     fn draw(space: &Space, actions: &[usize], rng: &mut Rng) -> Self {
-        let weight = |action: &usize| u64::from(space.moves[*action].weight);
-        let (ticket, mut passed) = (rng.below(actions.iter().map(weight).sum()), 0);
-        let is_drawn = |action: &usize| {
-            passed += weight(action);
-            ticket < passed
-        };
-        let action = actions.iter().copied().find(is_drawn).expect("the ticket is below the sum");
+        let weighted = actions.iter().map(|&action| (u64::from(space.moves[action].weight), action));
+        let action = rng.pick_weighted(weighted).expect("every move has a weight");
         Self { action, target: target(space, action, rng), gap: gap(rng), shape: rng.bits(), timing: rng.bits() }
     }
 }

@@ -1,6 +1,7 @@
 //! Runs generated procedures in batches, and sorts their failures into findings.
 
 use std::collections::BTreeSet;
+use std::mem::{Discriminant, discriminant};
 use std::ops::ControlFlow;
 
 use churnsim_engine::Rng;
@@ -35,7 +36,7 @@ enum Pace {
 /// What a trial showed that no earlier one did.
 pub enum News<'a> {
     Finding(&'a Finding),
-    /// The first run that could not be finished.
+    /// The first run that met a limit, or the first that met a fault of churnsim's own.
     Error(&'a Draft, &'a Run, &'a RunError),
 }
 
@@ -58,6 +59,7 @@ pub struct Search<'a> {
     /// The one invariant that counts, if not all do.
     wanted: Option<String>,
     guide: Guide,
+    told_errors: Vec<Discriminant<RunError>>,
     pub findings: Findings,
     pub counts: Counts,
     /// What was wrong with the first procedure that was no valid scenario.
@@ -73,8 +75,8 @@ impl<'a> Search<'a> {
             let message = format!("the scenario gets stuck before any move, at {}: {}", stuck.step, stuck.reason);
             return Err(Error::new(message).into());
         }
-        let (guide, findings, counts) = Default::default();
-        Ok(Self { bench, space, start, seed, wanted: None, guide, findings, counts, first_invalid: None })
+        let (guide, told_errors, findings, counts) = Default::default();
+        Ok(Self { bench, space, start, seed, wanted: None, guide, told_errors, findings, counts, first_invalid: None })
     }
 
     /// Passes over the violations of all other invariants, and ends the search at its first finding.
@@ -109,8 +111,14 @@ impl<'a> Search<'a> {
         }
         let (bench, recipe) = (self.bench, &proposal.recipe);
         let mut draft = generate::procedure(self.space, &self.start, recipe);
-        let mut run = bench.plan(&draft).map(|plan| plan.run(recipe.seed, &bench.thrifty_options(&plan, 0)));
-        let pace = match run.as_ref().ok().filter(|run| matches!(run.error, Some(RunError::Limit(_)))) {
+        let mut is_cut = false;
+        let mut run = bench.plan(&draft).map(|plan| {
+            let options = bench.thrifty_options(&plan, 0);
+            let run = plan.run(recipe.seed, &options);
+            is_cut = run.error.is_some() && options.max_events.is_some_and(|most| run.events >= most);
+            run
+        });
+        let pace = match run.as_ref().ok().filter(|_| is_cut) {
             None => Pace::Full,
             Some(cut) => {
                 let explain = |symptom| self.findings.explanation(&draft, cut, &symptom);
@@ -157,7 +165,10 @@ impl<'a> Search<'a> {
                 (_, None) => self.classify(number, &draft, &run, &mut tell)?,
                 (_, Some(error)) => {
                     self.counts.errors += 1;
-                    (self.counts.errors == 1).then(|| tell(News::Error(&draft, &run, error))).transpose()?;
+                    if !self.told_errors.contains(&discriminant(error)) {
+                        self.told_errors.push(discriminant(error));
+                        tell(News::Error(&draft, &run, error))?;
+                    }
                     continue;
                 }
             };

@@ -1,6 +1,6 @@
 //! Builds and edits YAML trees.
 
-use churnsim_scenario::{Node, Source, Value};
+use churnsim_scenario::{MODIFIERS, Node, Source, Value};
 
 pub fn node(value: Value) -> Node {
     Node::new(value, Source::new("a generated scenario", "").span(0..0))
@@ -27,9 +27,6 @@ pub fn map_scalars(tree: &Node, change: &mut impl FnMut(&Node) -> Option<Node>) 
     };
     Some(Node::new(value, tree.span.clone()))
 }
-
-/// The keys beside a verb.
-const MODIFIERS: [&str; 7] = ["name", "as", "timeout", "measure", "may_fail", "must_fail", "for"];
 
 /// The verb of a step.
 pub fn verb(step: &Node) -> &str {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::io;
 use std::path::Path;
 
-use churnsim_scenario::{Node, Run, Value};
+use churnsim_scenario::{Node, Run, Value, quoted};
 
 use super::Draft;
 
@@ -91,13 +91,4 @@ fn moved_path(node: &Node, paths: Paths) -> io::Result<String> {
     };
     let path = relative.unwrap_or(file).to_string_lossy().into_owned();
     Ok(path.strip_prefix("./").filter(|rest| !rest.is_empty()).unwrap_or(&path).to_owned())
-}
-
-/// The text, in quotes unless YAML reads it back unchanged without.
-fn quoted(text: &str) -> String {
-    let is_plain = text.starts_with(|first: char| first.is_alphanumeric() || "./".contains(first))
-        && text.chars().all(|letter| letter.is_alphanumeric() || "_-./% ".contains(letter))
-        && !text.ends_with(' ')
-        && !text.eq_ignore_ascii_case("null");
-    if is_plain { text.to_owned() } else { serde_json::Value::from(text).to_string() }
 }

@@ -71,7 +71,8 @@ impl Directory {
     }
 }
 
-fn is_replaceable(path: &Path, mark: &str) -> bool {
+/// Whether the file is empty, or has the mark of one that churnsim wrote.
+pub fn is_replaceable(path: &Path, mark: &str) -> bool {
     let mut start = Vec::new();
     path.is_file()
         && File::open(path).and_then(|file| file.take(512).read_to_end(&mut start)).is_ok()

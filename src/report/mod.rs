@@ -24,7 +24,7 @@ mod tables;
 pub mod terminal;
 
 pub use case::{Case, Fingerprint};
-pub use directory::Directory;
+pub use directory::{Directory, is_replaceable};
 pub use replay_command::ReplayCommand;
 pub use rows::{Key, Rows};
 pub use shard::Shard;

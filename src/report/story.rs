@@ -12,15 +12,22 @@ use super::style::{BAD, BOLD, DIM, GOOD, NOTABLE, healing, place_and_time};
 /// About a screen, with the heading and the verdict.
 const STORY_LINES: usize = 40;
 pub const CHAIN_LINES: usize = 15;
-/// Nodes that do the same within this time share a line.
-const SAME_NEWS: Duration = Duration::secs(45);
+/// Nodes that do the same share a line, if each does so within this time of the one before.
+const SAME_NEWS: Duration = Duration::secs(2);
 const IDLE: Duration = Duration::mins(10);
 
 /// The same thing, on one or more nodes.
 struct Line<'a> {
     first: &'a Happening,
+    last_at: Duration,
     nodes: Vec<&'a str>,
     is_cause: bool,
+}
+
+impl<'a> Line<'a> {
+    fn of(first: &'a Happening, is_cause: bool) -> Self {
+        Self { first, last_at: first.at, nodes: first.node.as_deref().into_iter().collect(), is_cause }
+    }
 }
 
 pub fn heading(out: &mut impl Write, scenario: &Scenario, variant: &Variant, run: &Run) -> Result<()> {
@@ -54,7 +61,7 @@ pub fn story(out: &mut impl Write, run: &Run, is_shown: impl Fn(Duration) -> boo
     for (index, happening) in
         run.history.happenings.iter().enumerate().filter(|(_, it)| it.sort != Sort::Detail && is_shown(it.at))
     {
-        let recent = lines.iter_mut().rev().take(200).take_while(|line| line.first.at + SAME_NEWS >= happening.at);
+        let recent = lines.iter_mut().rev().take(200).filter(|line| line.last_at + SAME_NEWS >= happening.at);
         let (node, is_cause) = (happening.node.as_deref(), causes.contains(&index));
         let is_same = |line: &&mut Line| {
             happening.sort == Sort::Notable
@@ -64,9 +71,9 @@ pub fn story(out: &mut impl Write, run: &Run, is_shown: impl Fn(Duration) -> boo
         match recent.into_iter().find(is_same) {
             Some(line) => {
                 line.nodes.extend(node);
-                line.is_cause |= is_cause;
+                (line.last_at, line.is_cause) = (happening.at, line.is_cause || is_cause);
             }
-            None => lines.push(Line { first: happening, nodes: node.into_iter().collect(), is_cause }),
+            None => lines.push(Line::of(happening, is_cause)),
         }
     }
     let is_optional = |line: &Line| line.first.sort == Sort::Notable && !line.is_cause;
@@ -97,9 +104,7 @@ pub fn why(out: &mut impl Write, run: &Run, invariant: &str) -> Result<()> {
 }
 
 pub fn write_happenings<'a>(out: &mut impl Write, happenings: impl Iterator<Item = &'a Happening>) -> Result<()> {
-    let line =
-        |first: &'a Happening| Line { first, nodes: first.node.as_deref().into_iter().collect(), is_cause: false };
-    write_lines(out, &happenings.map(line).collect::<Vec<_>>())
+    write_lines(out, &happenings.map(|happening| Line::of(happening, false)).collect::<Vec<_>>())
 }
 
 fn write_lines(out: &mut impl Write, lines: &[Line]) -> Result<()> {

@@ -131,7 +131,7 @@ impl CaseSummary {
         let expect = match variant.expect {
             Expect::Pass => None,
             Expect::Named { violates, share, holds, allows_stuck } => {
-                let share_per_million = share.map(|share| [*share.start(), *share.end()].map(per_million));
+                let share_per_million = share.map(|share| [*share.start(), *share.end()].map(Share::parts_per_million));
                 Some(NamedExpectation { violates, share_per_million, holds, stuck: allows_stuck })
             }
         };
@@ -195,10 +195,4 @@ impl CaseSummary {
             insight: Insight::default(),
         }
     }
-}
-
-/// The inverse of [`Share::per_million`], found bit by bit.
-fn per_million(share: Share) -> u32 {
-    let fits = |parts: &u32| *parts <= 1_000_000 && Share::per_million(*parts) <= share;
-    (0..20).rev().fold(0, |parts, bit| Some(parts | 1 << bit).filter(fits).unwrap_or(parts))
 }

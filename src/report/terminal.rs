@@ -170,6 +170,9 @@ pub fn headline(case: &Case) -> String {
         Expect::Named { violates, .. } if !violates.is_empty() && !case.is_complete() => {
             format!("ran on {seeds}; only all {} can decide `violates`", case.planned())
         }
+        Expect::Named { violates, .. } if violates.iter().any(|name| !tally.violations.contains_key(name)) => {
+            format!("the share of failures is as expected on {seeds}")
+        }
         Expect::Named { violates, holds, .. } => match (violates.is_empty(), holds.join(", ")) {
             (true, held) if held.is_empty() => format!("ran on {seeds}"),
             (true, held) => format!("{held} held on {seeds}"),

@@ -108,3 +108,27 @@ fn a_missed_expectation_fails_a_test_with_its_verdict() {
     desk.write("a.yaml", crate::repository("examples/rename-plain.yaml") + "\nseeds: 1");
     churnsim::assert_met(&churnsim::systems(), desk.0.path().join("a.yaml"));
 }
+
+#[test]
+fn a_step_that_can_have_no_effect_gets_a_note() {
+    let check = |steps: &str| {
+        Desk::new()
+            .write("a.yaml", format!("consul: {{ version: 1.7.3 }}\nsteps: [{steps}]"))
+            .churnsim("check a.yaml")
+            .stdout
+    };
+    assert!(check("restart: s1, rename: s1").contains("step 2 takes effect at the next start"));
+    assert!(check("drop: { from: s1, port: 8031 }").contains("port 8031 does nothing"));
+    assert!(!check("rename: s1, restart: s1, drop: { from: s1, port: 8301 }").contains("note"));
+}
+
+#[test]
+fn a_fault_of_one_variant_names_it() {
+    let desk = Desk::new();
+    desk.write(
+        "a.yaml",
+        "consul: { version: 1.7.3 }\nsteps: [restart: s3]\nvariants: { small: { consul: { servers: 1 } } }",
+    );
+    assert!(desk.churnsim("check a.yaml").stderr.contains("in the variant `small`"));
+    assert!(desk.churnsim("run").stderr.contains("churnsim new"));
+}

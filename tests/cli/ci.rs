@@ -186,3 +186,15 @@ fn a_failed_write_leaves_the_old_report_whole() {
         (before.clone(), FILES.len() + 1)
     );
 }
+
+#[test]
+fn a_shard_is_known_by_its_secret_values_and_not_by_directories_that_share_a_handle() {
+    let desk = Desk::new();
+    let scenario =
+        |key| format!("consul: {{ version: 1.7.3, config: {{ encrypt: {key} }} }}\nseeds: 2\nsteps: [restart: s1]");
+    desk.write("a.yaml", scenario("abc"));
+    (1..=2).for_each(|shard| drop(desk.churnsim(&format!("run a.yaml --shard {shard}/2 --out s{shard}"))));
+    assert_eq!(desk.churnsim("merge s1 s2").status, 0);
+    desk.write("a.yaml", scenario("def")).churnsim("run a.yaml --shard 2/2 --out s2");
+    assert_refused(&desk, "s1 s2", "the content of a.yaml");
+}

@@ -97,3 +97,28 @@ fn the_pages_work_in_a_browser() {
         assert!(!console.contains(":CONSOLE"), "{page}: {console}");
     }
 }
+
+#[test]
+fn a_page_replaces_only_a_page() {
+    let desk = Desk::new();
+    desk.write("a.yaml", "consul: { version: 1.7.3 }");
+    let status = |page| desk.churnsim(&format!("replay a.yaml --seed 0 --html {page}")).status;
+    assert_eq!(["a.html", "a.html", "a.yaml"].map(status), [0, 0, 2]);
+    assert_eq!(desk.read("a.yaml"), "consul: { version: 1.7.3 }");
+}
+
+#[test]
+fn replicas_that_restart_in_turn_do_not_share_a_line() {
+    let story = Desk::new().churnsim("replay @/scenarios/clickhouse/rolling-settings.yaml --seed 0").stdout;
+    assert!(story.contains("  c1-0-0 shuts down") && story.contains("  c1-0-1 shuts down"), "{story}");
+}
+
+#[test]
+fn the_chain_names_a_bootstrap_that_blocks_the_lookup_map() {
+    let steps = "[destroy: [s2, s3], stop: s1, recover_peers: s1, start: s1, until: leader, add: { servers: 2 }]";
+    let desk = Desk::new();
+    desk.write("a.yaml", format!("consul: {{ version: 1.20.1, clients: 2 }}\nsteps: {steps}"));
+    let why = |seed| desk.churnsim(&format!("replay a.yaml --seed {seed} --why=lookup_matches_members")).stdout;
+    let chain = (0..30).map(why).find(|chain| !chain.is_empty()).unwrap();
+    assert!(chain.contains("step 1: destroy") && chain.contains("handles no Serf event"), "{chain}");
+}

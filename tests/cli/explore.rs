@@ -117,3 +117,11 @@ fn one_fault_is_one_finding_for_each_invariant_and_unreached_branches_are_listed
     assert!(said.contains("likely cause: the leader removes a live peer by the ID"), "{said}");
     assert!(said.contains("\n  a member is pruned\n") && !said.contains("\n  a candidate wins\n"), "{said}");
 }
+
+#[test]
+fn an_expr_that_fails_is_an_error_and_no_restless_run() {
+    let desk = Desk::new();
+    desk.write("a.yaml", "consul: { version: 1.7.3 }\ninvariants: { mine: { holds: { expr: s1.nothing } } }");
+    let said = desk.churnsim("explore a.yaml --runs 3").stdout;
+    assert!(said.contains("3 with an error") && !said.contains("came to rest"), "{said}");
+}

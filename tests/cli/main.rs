@@ -9,6 +9,7 @@ mod library;
 mod real;
 mod run;
 mod shrink;
+mod verdicts;
 
 use std::path::Path;
 use std::process::Command;

@@ -174,7 +174,7 @@ pub const BUGS: &[Bug] = &[
             old: "installation.with_tables.remove(&host);",
             new: "if !BUG { installation.with_tables.remove(&host); }",
         },
-        scenario: INSTALLATION,
+        scenario: REPLICATED,
         invariant: "schema_equal",
     },
     Bug {

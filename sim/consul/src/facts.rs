@@ -9,6 +9,7 @@ use crate::wire::{Cx, Presence};
 
 /// Until then, the members that an agent hears of are news only to itself.
 const FIRST_JOIN: Duration = Duration::secs(3);
+pub const BACKLOG: &str = "backlog";
 pub const LEADER: &str = "leader";
 pub const LOOKUP: &str = "lookup";
 pub const PEERS: &str = "peers";
@@ -23,6 +24,11 @@ pub fn entry(state: &str, about: impl std::fmt::Display) -> String {
 
 pub fn start(host: HostId, name: &str, ip: Ip) -> Fact {
     Fact::notable(format!("starts as {name} at {ip}")).writes([Key::own(PROCESS)]).reads([Key::steps_on(host)])
+}
+
+pub fn bootstrap_blocks(silent: &Peer) -> Fact {
+    let fact = Fact::notable(format!("keeps asking {silent} for its peers, and handles no Serf event meanwhile"));
+    fact.writes([Key::own(BACKLOG)]).reads([Key::own(PROCESS), Key::steps_on_named(silent.name), Key::network()])
 }
 
 pub fn member(cx: &Cx, event: MemberEvent, peer: &Peer) -> Fact {

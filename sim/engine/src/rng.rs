@@ -83,6 +83,15 @@ impl Rng {
         items.get(self.index(items.len()))
     }
 
+    /// One of the items, each as likely as its weight says, if any has a weight.
+    pub fn pick_weighted<T>(&mut self, mut items: impl Iterator<Item = (u64, T)> + Clone) -> Option<T> {
+        let (ticket, mut passed) = (self.below(items.clone().map(|(weight, _)| weight).sum()), 0);
+        items.find_map(|(weight, item)| {
+            passed += weight;
+            (ticket < passed).then_some(item)
+        })
+    }
+
     /// Puts the items in a random order.
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..items.len()).rev() {

@@ -6,6 +6,7 @@
 mod driver;
 mod host_action;
 mod input;
+mod overlay;
 mod pace;
 mod plan;
 mod pool;
@@ -15,6 +16,7 @@ mod run;
 mod scenario;
 mod sweep;
 mod system;
+mod systems;
 mod tally;
 mod vocabulary;
 mod wanted;
@@ -22,8 +24,10 @@ mod world;
 
 pub use driver::{Done, Driver, Failure, Wake};
 pub use host_action::{HostAction, NewAddress};
-pub use input::{Error, Errors, Fields, Node, Result, Setting, Source, Span, Value, parse_seeds, parse_time, suggest};
-pub use plan::{Demand, Drawn, Expect, Nodes, Plan, Reader};
+pub use input::{
+    Error, Errors, Fields, Node, Result, Setting, Source, Span, Value, parse_seeds, parse_time, quoted, suggest,
+};
+pub use plan::{Demand, Drawn, Expect, MODIFIERS, Nodes, Plan, Reader};
 pub use pool::in_order;
 pub use reference::{Definition, Section, Topic};
 pub use repertoire::{Repertoire, Size, Target};
@@ -31,9 +35,10 @@ pub use run::{
     Cue, Draw, Entry, Film, Findings, Happening, History, Lane, Measure, Moment, Options, Outcome, Picks, Run,
     RunError, Sort, State, Stuck, Subject, Violation, try_all,
 };
-pub use scenario::{Scenario, Systems, Variant};
+pub use scenario::{Scenario, Variant};
 pub use sweep::{Job, sweep};
 pub use system::{Change, Group, Invariant, System, Window};
+pub use systems::Systems;
 pub use tally::{Shortfall, Tally, ViolationTally};
 pub use vocabulary::{Args, Field, Kind, Shape, Word};
 pub use wanted::Wanted;

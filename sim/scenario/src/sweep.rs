@@ -14,8 +14,8 @@ pub struct Job<'a> {
 
 /// Runs every seed of every job on up to `threads` threads.
 ///
-/// `on_run` gets each run with the index of its job, by job and then by seed, however many threads there are. Memory
-/// does not grow with the number of seeds. The sweep ends early if `on_run` breaks.
+/// `on_run` gets each run with the index of its job, by job and then by seed, however many threads there are. Only
+/// runs that overtake a slower one are held in memory. The sweep ends early if `on_run` breaks.
 pub fn sweep<B>(
     jobs: &[Job],
     threads: usize,

@@ -1,6 +1,6 @@
 //! The one trait through which a product plugs in.
 
-use churnsim_engine::{Duration, HostId, Power, Process, Rng, Sim, Time};
+use churnsim_engine::{Duration, HostId, Port, Power, Process, Rng, Sim, Time};
 
 use crate::{Cue, Definition, Done, Findings, HostAction, Node, Picks, Result, Topic, Wanted, Word, World};
 
@@ -30,6 +30,8 @@ pub trait System: Sized + Send + Sync + 'static {
     const INVARIANTS: &'static [Invariant<Self>];
     /// The common verbs that make no sense for it.
     const REFUSED_VERBS: &'static [&'static str] = &[];
+    /// The ports on which it talks. A fault on any other gets a note, unless none is listed.
+    const PORTS: &'static [Port] = &[];
     /// A multiple of all its fixed timer periods. Idle time is skipped in such units, which keeps their phases.
     const PERIOD: Duration = Duration::secs(60);
 

@@ -48,6 +48,8 @@ struct Idle {
     refusals: u32,
     /// Without skipping: until when the system has claimed that nothing will change.
     claimed_until: Time,
+    /// The end of the skip that is under way. It pauses where an invariant must be looked at, but no event runs.
+    skips_to: Time,
 }
 
 impl<S: System> World<S> {
@@ -64,6 +66,7 @@ impl<S: System> World<S> {
             next_claim: Time::ZERO,
             refusals: 0,
             claimed_until: Time::ZERO,
+            skips_to: Time::ZERO,
         };
         Self {
             system: Arc::clone(&plan.system),
@@ -153,7 +156,7 @@ impl<S: System> World<S> {
         let mut change = reports.drain(..).map(|(host, report)| S::observe(self, host, report)).max();
         self.reports = reports;
         if std::mem::replace(&mut self.seen_disturbances, self.sim.disturbances()) != self.sim.disturbances() {
-            self.idle.claimed_until = Time::ZERO;
+            (self.idle.claimed_until, self.idle.skips_to) = (Time::ZERO, Time::ZERO);
             change = Some(Change::Major);
         }
         if std::mem::replace(&mut self.seen_matches, self.sim.log().match_count()) != self.seen_matches {
@@ -183,7 +186,7 @@ impl<S: System> World<S> {
         };
         self.idle.next_claim = end;
         if self.idle.may_skip {
-            self.sim.skip((end - now).floor_to(S::PERIOD));
+            self.idle.skips_to = now + (end - now).floor_to(S::PERIOD);
         } else {
             self.idle.claimed_until = end;
         }
@@ -207,6 +210,10 @@ impl<S: System> Driver<S> for World<S> {
             }
             if now >= glance {
                 return Ok(Wake::Invariants);
+            }
+            if now < self.idle.skips_to {
+                self.sim.skip(self.idle.skips_to.min(glance).min(until) - now);
+                continue;
             }
             if now >= self.idle.next_claim {
                 self.try_skip(until.min(self.batch_due));

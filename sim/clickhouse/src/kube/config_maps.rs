@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use churnsim_engine::{Duration, DurationRange, Fact, HostId, Ip, Key, fact};
+use churnsim_engine::{Duration, DurationRange, Fact, HostId, Ip, Key, Time, fact};
 use churnsim_scenario::Change;
 
 use super::Event;
 use crate::branch::Branch;
 use crate::facts;
 use crate::input::{HostConfig, HostSpec};
-use crate::site::Site;
+use crate::server::CONFIG_POLL;
+use crate::site::{Look, Site};
 
 const SYNC_PERIOD: DurationRange = DurationRange::new(Duration::secs(60), Duration::secs(90));
 
@@ -60,6 +61,14 @@ impl PartialEq for Files {
 impl Cluster {
     pub fn hosts(&self) -> impl Iterator<Item = HostId> {
         self.shards.iter().flat_map(|shard| shard.replicas.iter().copied())
+    }
+}
+
+impl Look<'_> {
+    /// When every server will have loaded what its node's cache serves after being stale.
+    pub fn stale_caches_end(self) -> Time {
+        let ends = self.model.kube.slots.iter().map(|slot| slot.stale_until).filter(|&end| end > Time::ZERO);
+        ends.max().map_or(Time::ZERO, |end| end + SYNC_PERIOD.high + CONFIG_POLL)
     }
 }
 

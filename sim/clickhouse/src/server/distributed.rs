@@ -22,6 +22,16 @@ impl<'a> Look<'a> {
             _ => Ok(table),
         }
     }
+
+    /// Whether each replicated table of the host would take an insert.
+    pub fn all_writable(self, host: HostId) -> Outcome {
+        let Some(volume) = &self.slot(host).volume else { return Ok(()) };
+        if self.has_keeper(host) && self.model.keeper.registrations.get(&host) == Some(&volume.summary().replicated) {
+            return Ok(());
+        }
+        let mut replicated = volume.tables().filter(|table| table.replica.is_some());
+        replicated.try_for_each(|table| self.writable(host, &table.object.name).map(drop))
+    }
 }
 
 impl Site<'_> {

@@ -29,7 +29,7 @@ use crate::kube::{Cluster, Exit, Files};
 use crate::site::{Event, Site};
 use crate::sql::ObjectName;
 
-const CONFIG_POLL: Duration = Duration::secs(2);
+pub const CONFIG_POLL: Duration = Duration::secs(2);
 const DNS_REFRESH: Duration = Duration::secs(15);
 
 /// The memory of one process.

@@ -43,6 +43,8 @@ pub struct Summary {
     pub clusters: BTreeSet<Arc<str>>,
     /// Whether all that its objects read is among them.
     pub is_closed: bool,
+    /// How many of its tables are replicated.
+    pub replicated: usize,
 }
 
 impl Default for Volume {
@@ -108,6 +110,7 @@ impl Volume {
                     .tables
                     .keys()
                     .fold(Digest::default(), |digest, name| hash(hash(digest, &name.database), &name.name)),
+                replicated: self.tables().filter(|table| table.replica.is_some()).count(),
                 clusters: objects().filter_map(cluster).collect(),
                 is_closed: objects()
                     .flat_map(Object::uses)

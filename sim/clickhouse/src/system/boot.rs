@@ -89,8 +89,10 @@ async fn create_schema(cue: &Cue<'_, ClickHouse>, hosts: &[HostId], schema: &[St
     }
 }
 
-/// Queries every object on every host.
-pub fn follow_up(cue: &Cue<'_, ClickHouse>) {
+/// Queries every object on every host, once no cache is stale: like a timed network fault, that ends by itself.
+pub async fn follow_up(cue: &Cue<'_, ClickHouse>) {
+    let caught_up = look(&cue.world()).stale_caches_end();
+    cue.sleep_until(caught_up).await;
     let failure = {
         let world = &*cue.world();
         let spec = world.state.model.operator.installation.as_ref().map(|installation| &installation.spec);

@@ -44,7 +44,7 @@ pub const ALL: &[Invariant<ClickHouse>] = &[
     within(
         2,
         "requests_succeed",
-        "The client Service has an endpoint, and each of them can read each object of its cluster",
+        "The client Service has an endpoint, and each of them can read each object of its cluster and has no read-only table",
         requests_succeed,
     ),
     within(
@@ -168,9 +168,8 @@ fn requests_succeed(world: &World, findings: &mut Findings) {
                 .max_by_key(|volume| volume.tables().len());
             for (host, volume) in ready(look, group.iter().flatten()) {
                 let missing = fullest.and_then(|fullest| lacks(volume, fullest));
-                if let Err(error) =
-                    missing.map_or_else(|| look.read_all(host, &mut twins), |name| look.read(host, name))
-                {
+                let read = missing.map_or_else(|| look.read_all(host, &mut twins), |name| look.read(host, name));
+                if let Err(error) = read.and_then(|()| look.all_writable(host)) {
                     findings.fail(host, || {
                         format!("{} is behind the client Service, and answers: {error}", look.handle(host))
                     });

@@ -10,7 +10,7 @@ mod verbs;
 
 use std::sync::Arc;
 
-use churnsim_engine::{HostId, Rng, Sim};
+use churnsim_engine::{HostId, Port, Rng, Sim};
 use churnsim_scenario::{
     Change, Cue, Definition, Done, Group, HostAction, Invariant, Node, Picks, Result, System, Topic, Wanted, Word,
 };
@@ -20,7 +20,7 @@ use self::verbs::Verb;
 use crate::input::{OperatorConfig, Spec, Version, load_manifest, read_schema};
 use crate::operator::Policy;
 use crate::operator::release::{Behaviour, NEWEST, OLDEST};
-use crate::site::{Event, Look, Model, Program, Site};
+use crate::site::{Event, HTTP, INTERSERVER, KEEPER, Look, Model, NATIVE, Program, Site};
 use crate::sql::Statement;
 
 type World = churnsim_scenario::World<ClickHouse>;
@@ -111,6 +111,8 @@ impl System for ClickHouse {
     const INVARIANTS: &'static [Invariant<Self>] = invariants::ALL;
     const REFUSED_VERBS: &'static [&'static str] =
         &["rename", "change_ip", "swap_ips", "wipe", "recreate", "destroy", "set_dns", "delay"];
+
+    const PORTS: &'static [Port] = &[KEEPER, HTTP, NATIVE, INTERSERVER];
 
     const BRANCHES: &'static [&'static str] = crate::branch::Branch::ALL;
 
@@ -217,7 +219,7 @@ impl System for ClickHouse {
     }
 
     async fn follow_up(cue: &Cue<'_, Self>) {
-        boot::follow_up(cue);
+        boot::follow_up(cue).await;
     }
 
     fn holds(world: &World, condition: &Condition, picks: &Picks) -> bool {
@@ -232,7 +234,7 @@ impl System for ClickHouse {
     }
 
     fn is_cut_off(world: &World, host: HostId) -> bool {
-        !look(world).has_route(host, world.state.model.keeper.host, crate::site::KEEPER)
+        !look(world).has_route(host, world.state.model.keeper.host, KEEPER)
     }
 
     fn role(world: &World, host: HostId) -> &'static str {

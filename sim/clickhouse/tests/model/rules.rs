@@ -84,6 +84,23 @@ fn a_restarted_operator_unlists_the_host_that_it_was_adding() {
     assert_steps_hold(&text("", 1, REPLICATED, steps));
 }
 
+#[test]
+fn requests_fail_while_replicated_tables_stay_read_only() {
+    let broken = |steps| run(&text("", 2, REPLICATED, steps), 0).violation("requests_succeed").cloned();
+    assert!(broken(" [stop: keeper]").unwrap().detail.contains("TABLE_IS_READ_ONLY"));
+    assert!(broken(" [restart: { node: keeper, down: 30s }]").is_none());
+}
+
+#[test]
+fn the_aftermath_outlasts_a_stale_cache() {
+    let steps = "
+- scale: { replicas: 2 }
+- until: { all: [settled, reconcile: Completed] }
+- stale_config: { node: c1-0-1, lasts: 10m }";
+    let run = run(&text("", 1, SCHEMA, steps), 0);
+    assert!(run.violation("requests_succeed").is_some_and(|it| it.healed.is_some()), "{:?}", run.violations);
+}
+
 const SAFE: [&str; 7] = [
     "scale: { replicas: 3 }",
     "scale: { replicas: 2 }",

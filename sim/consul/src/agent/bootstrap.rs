@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use churnsim_engine::{Duration, log};
+use churnsim_engine::{Duration, fact, log};
 
 use super::rpc::Purpose;
 use super::{Agent, Answer, Reply, Request, Timer};
 use crate::branch::Branch;
+use crate::facts;
 use crate::peer::Peer;
 use crate::raft::Seat;
 use crate::wire::{Cx, RPC_PORT};
@@ -60,6 +61,10 @@ impl Agent {
         }
     }
 
+    pub fn is_asking_for_peers(&self) -> bool {
+        self.server.as_ref().is_some_and(|server| matches!(server.bootstrap, Bootstrap::Asking { .. }))
+    }
+
     /// Asks the next server, or bootstraps with all of them once none is left. A silent server counts as having no peers.
     pub(super) fn ask_for_peers(&mut self, cx: &mut Cx) {
         let Some(server) = &mut self.server else { return };
@@ -102,6 +107,9 @@ impl Agent {
                     (Duration::secs(1 << *failures), "Failed to confirm peer status for server (will retry).");
                 log!(cx, Error, "agent.server: {what}: server={asked} retry_interval={wait} error=\"{error}\"");
                 cx.reach(Branch::BlocksOnBootstrap);
+                if *failures == 0 {
+                    fact!(cx, facts::bootstrap_blocks(asked));
+                }
                 *failures += 1;
                 cx.set_timer(wait, Timer::Bootstrap.into());
             }

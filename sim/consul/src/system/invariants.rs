@@ -88,7 +88,8 @@ fn lookup_matches_members(world: &World, findings: &mut Findings) {
         if lookup_mismatch(agent, raft, |_, _| ()).is_some() {
             let reason = |peer: &str, what: &str| format!("{} {what} {peer}", view.handle(host));
             findings.fail(host, || lookup_mismatch(agent, raft, reason).unwrap_or_default());
-            findings.because(|| [Key::of(host, facts::LOOKUP)]);
+            findings
+                .because(|| [Key::of(host, if agent.is_asking_for_peers() { facts::BACKLOG } else { facts::LOOKUP })]);
         }
     }
 }

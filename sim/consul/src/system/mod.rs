@@ -61,6 +61,8 @@ impl System for Consul {
     const CONDITIONS: &'static [Word<Self, Condition>] = conditions::WORDS;
     const INVARIANTS: &'static [Invariant<Self>] = invariants::ALL;
 
+    const PORTS: &'static [churnsim_engine::Port] = &[crate::wire::RPC_PORT, crate::wire::GOSSIP_PORT];
+
     const BRANCHES: &'static [&'static str] = crate::branch::Branch::ALL;
 
     const AGREED: &'static [&'static str] = &["members", "raft.leader", "raft.peers", "lookup"];

@@ -77,6 +77,7 @@ pub const WORDS: &[Word<Consul, Verb>] = &[
             Field::required("config", Kind::MapOrPath, "Consul's own keys, or a path"),
         ]),
         read: |reader, args| {
+            reader.awaits_start();
             Ok(Verb::SetConfig(reader.node(args)?, read_layer(reader, args.need("config")?, Scope::Node)?))
         },
     },
@@ -193,6 +194,7 @@ fn read_layer(reader: &mut Reader<Consul>, node: &Node, scope: Scope) -> Result<
 }
 
 fn read_upgrade(reader: &mut Reader<Consul>, args: &Args) -> Result<Verb> {
+    reader.awaits_start();
     let (to, system) = (args.need("to")?, reader.system());
     let version = Version::read(to)?;
     let raft_format = |rules: crate::release::Behaviour| (rules.logged_configuration, rules.raft_ids);

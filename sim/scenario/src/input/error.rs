@@ -15,12 +15,14 @@ pub struct Error {
     message: String,
     span: Option<Span>,
     help: Option<String>,
+    /// The first variant that has the fault, if the file itself has not.
+    variant: Option<Box<str>>,
 }
 
 impl Error {
     /// An error without a place.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: None, help: None }
+        Self { message: message.into(), span: None, help: None, variant: None }
     }
 
     /// Adds advice on how to mend it.
@@ -78,6 +80,9 @@ impl Error {
                 None => group.element(Origin::path(path).line(line).char_column(column)),
             };
         }
+        if let Some(variant) = &self.variant {
+            group = group.element(Level::NOTE.message(format!("in the variant `{variant}`")));
+        }
         if let Some(help) = &self.help {
             group = group.element(Level::HELP.message(help));
         }
@@ -102,9 +107,7 @@ impl Errors {
 
     /// Adds an error, unless the same one stands at the same place.
     pub fn push(&mut self, error: Error) {
-        let place = |error: &Error| error.span.as_ref().map(|span| (span.path().to_owned(), span.range.start));
-        let is_same = |known: &Error| known.message == error.message && place(known) == place(&error);
-        if self.0.len() < Self::MOST && !self.0.iter().any(is_same) {
+        if self.0.len() < Self::MOST && !self.has(&error) {
             self.0.push(error);
         }
     }
@@ -112,6 +115,20 @@ impl Errors {
     /// Adds the errors of another input.
     pub fn append(&mut self, other: Self) {
         other.0.into_iter().for_each(|error| self.push(error));
+    }
+
+    /// Adds the errors that only this variant has, and says so in each.
+    pub(crate) fn append_of_variant(&mut self, other: Self, variant: &str) {
+        for error in other.0 {
+            if !self.has(&error) {
+                self.push(Error { variant: Some(variant.into()), ..error });
+            }
+        }
+    }
+
+    fn has(&self, error: &Error) -> bool {
+        let place = |error: &Error| error.span.as_ref().map(|span| (span.path().to_owned(), span.range.start));
+        self.0.iter().any(|known| known.message == error.message && place(known) == place(error))
     }
 
     /// Keeps the error, if there is one, so that reading can go on.

@@ -3,6 +3,7 @@
 mod error;
 mod fields;
 mod scalar;
+mod secrets;
 mod setting;
 mod source;
 mod tree;
@@ -13,4 +14,4 @@ pub use fields::Fields;
 pub use scalar::{parse_seeds, parse_time};
 pub use setting::Setting;
 pub use source::{Source, Span};
-pub use tree::{Node, Value};
+pub use tree::{Node, Value, quoted};

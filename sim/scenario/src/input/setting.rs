@@ -25,11 +25,10 @@ impl FromStr for Setting {
             return Err(Error::new("the path of --set is nested too deeply"));
         }
         let value = Source::new(format!("--set {path}"), value).documents()?.into_iter().next();
-        // Passing through each key marks the value as secret if the same key would in a file.
-        let value = keys.iter().fold(value.unwrap_or_else(|| Node::new(Value::Null, span.clone())), |value, key| {
-            let mut entry = Node::new(Value::Map(vec![(key.clone(), value)]), span.clone());
-            entry.remove(key.key()).expect("the key was just put in")
-        });
+        // Passing through the keys marks the value as secret if they would in a file.
+        let wrap = |value, key: &Node| Node::new(Value::Map(vec![(key.clone(), value)]), span.clone());
+        let file = keys.iter().rev().fold(value.unwrap_or_else(|| Node::new(Value::Null, span.clone())), wrap);
+        let value = keys.iter().fold(file, |mut map, key| map.remove(key.key()).expect("the key was just put in"));
         Ok(Self { path: keys, value })
     }
 }

@@ -7,28 +7,6 @@ use churnsim_engine::Digest;
 
 use super::{Error, Result, Span};
 
-/// A key that contains one of these has a secret for its value, however deeply nested.
-const SECRET_KEYS: &[&str] =
-    &["acl", "encrypt", "env", "files", "identity", "license", "password", "secret", "token", "users", "_key"];
-/// A scalar that contains one of these may hold credentials.
-const SECRET_TEXTS: &[&str] = &[
-    "identified",
-    "password",
-    "provider=",
-    "secret",
-    "token=",
-    "://",
-    "mysql(",
-    "postgresql(",
-    "mongodb(",
-    "redis(",
-    "remote(",
-    "remotesecure(",
-    "s3(",
-    "dbc(",
-    "azure",
-];
-
 /// A value, and where it stands in the input.
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -54,39 +32,10 @@ pub enum Value {
 
 impl Node {
     /// A node. Values under keys such as `encrypt` or `password` become secret, and never print.
-    pub fn new(mut value: Value, span: Span) -> Self {
-        let mentions = |text: &str, words: &[&str]| {
-            let text = text.to_ascii_lowercase();
-            words.iter().any(|word| text.contains(word))
-        };
-        let is_secret = matches!(&value, Value::Scalar(text) if mentions(text, SECRET_TEXTS));
-        if let Value::Map(entries) = &mut value {
-            for (key, value) in entries {
-                key.is_secret = false;
-                if mentions(key.key(), SECRET_KEYS) {
-                    value.hide();
-                }
-            }
-        }
-        Self { value, span, is_secret }
-    }
-
-    fn hide(&mut self) {
-        match &mut self.value {
-            Value::Null => {}
-            Value::Scalar(_) => self.is_secret = true,
-            Value::List(items) => items.iter_mut().for_each(Self::hide),
-            Value::Map(entries) => entries.iter_mut().for_each(|(_, value)| value.hide()),
-        }
-    }
-
-    /// The secret scalars in this tree.
-    pub(super) fn secrets(&self) -> Vec<&Self> {
-        match &self.value {
-            Value::List(items) => items.iter().flat_map(Self::secrets).collect(),
-            Value::Map(entries) => entries.iter().flat_map(|(_, value)| value.secrets()).collect(),
-            _ => self.is_secret.then_some(self).into_iter().collect(),
-        }
+    pub fn new(value: Value, span: Span) -> Self {
+        let mut node = Self { value, span, is_secret: false };
+        node.mark_secrets();
+        node
     }
 
     /// An error at this node.
@@ -230,8 +179,7 @@ impl fmt::Display for Node {
         match &self.value {
             Value::Null => f.write_str("null"),
             Value::Scalar(_) if self.is_secret => f.write_str("REDACTED"),
-            Value::Scalar(text) if is_plain(text) => f.write_str(text),
-            Value::Scalar(text) => write!(f, "{}", serde_json::Value::from(text.as_str())),
+            Value::Scalar(text) => f.write_str(&quoted(text)),
             Value::List(items) => write!(f, "[{}]", items.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")),
             Value::Map(entries) if entries.is_empty() => f.write_str("{}"),
             Value::Map(entries) => {
@@ -242,10 +190,11 @@ impl fmt::Display for Node {
     }
 }
 
-/// Whether YAML reads the text back unchanged without quotes.
-fn is_plain(text: &str) -> bool {
-    text.starts_with(char::is_alphanumeric)
+/// The text as a YAML scalar: in quotes, unless YAML reads it back unchanged without.
+pub fn quoted(text: &str) -> String {
+    let is_plain = text.starts_with(|first: char| first.is_alphanumeric() || "./".contains(first))
         && text.chars().all(|letter| letter.is_alphanumeric() || "_-./% ".contains(letter))
         && !text.ends_with(' ')
-        && !text.eq_ignore_ascii_case("null")
+        && !text.eq_ignore_ascii_case("null");
+    if is_plain { text.to_owned() } else { serde_json::Value::from(text).to_string() }
 }

@@ -20,6 +20,7 @@ impl Source {
             })?;
             builder.handle(event, self.span(offset(&span.start)..offset(&span.end)))?;
         }
+        builder.documents.iter_mut().for_each(Node::spread_secrets);
         Ok(builder.documents)
     }
 

@@ -17,13 +17,14 @@ const NODES: &str = "nodes";
 const HANDLE: &str = "handle";
 
 struct Expr {
-    text: String,
+    /// Its text for messages, unless that may hold a secret.
+    shown: Option<String>,
     ast: AST,
-    /// Only what the text mentions is built for an evaluation.
+    /// Only the nodes that the text mentions are built for an evaluation.
     reads_all: bool,
     handles: Vec<String>,
     bound: Vec<(String, Nodes)>,
-    /// Its words, unless it could read a field without naming it.
+    /// Its words, unless it could read a field without naming it. It is evaluated again only if those fields change.
     fields: Option<Vec<String>>,
 }
 
@@ -52,7 +53,8 @@ fn may_read_unnamed_fields(text: &str) -> bool {
     let rest =
         ["values", "keys"].iter().fold(text.to_owned(), |text, call| text.replace(&format!("{NODES}.{call}"), ""));
     let is_sweeping = |word| ["values", "keys", "get", "to_json", "to_string", "to_debug"].contains(&word);
-    words(&rest).any(is_sweeping) || rest.contains('`')
+    let may_join_text = rest.contains('`') || rest.contains('+') && rest.contains('"');
+    words(&rest).any(is_sweeping) || may_join_text
 }
 
 impl Exprs {
@@ -77,7 +79,14 @@ impl Exprs {
                 node.error(format!("invalid expr: {error}")).help(help)
             });
             let fields = (!may_read_unnamed_fields(&text)).then(|| words(&text).map(str::to_owned).collect());
-            Some(Expr { ast: errors.keep(ast)?, reads_all: mentions(&text, NODES), text, handles, bound, fields })
+            Some(Expr {
+                ast: errors.keep(ast)?,
+                reads_all: mentions(&text, NODES),
+                shown: (!node.is_secret()).then_some(text),
+                handles,
+                bound,
+                fields,
+            })
         };
         let exprs = sources.into_iter().filter_map(compile).collect();
         Self { engine: Some(engine), exprs }
@@ -97,13 +106,17 @@ impl Exprs {
         read.extend(expr.bound.iter().map(|(_, nodes)| picks[*nodes][0]));
         read.extend(hosts.ids().filter(|&host| expr.reads_all && driver.exists(host)));
         let describe = |wanted| read.iter().map(|&host| describe_host(driver, host, wanted)).collect::<Vec<_>>();
-        let states = describe(expr.fields.as_deref().map_or(Wanted::All, Wanted::Only));
-        if let Some((_, holds)) = memo.0.get(&index).filter(|(known, _)| *known == states) {
-            return Ok(*holds);
+        let Some(fields) = &expr.fields else { return self.evaluate(expr, &describe(Wanted::All)) };
+        let states = describe(Wanted::Only(fields));
+        if let Some((_, holds)) = memo.0.remove(&index).filter(|(known, _)| *known == states) {
+            memo.0.insert(index, (states, holds));
+            return Ok(holds);
         }
-        // A field whose name is computed is missing from the few, which is an error.
-        let Ok(holds) = self.evaluate(expr, &states) else { return self.evaluate(expr, &describe(Wanted::All)) };
-        memo.0.insert(index, (states, holds));
+        let holds = self.evaluate(expr, &describe(Wanted::All))?;
+        // The few fields stand for the whole only if they give its result. One with a computed name is missing from them.
+        if self.evaluate(expr, &states).is_ok_and(|partial| partial == holds) {
+            memo.0.insert(index, (states, holds));
+        }
         Ok(holds)
     }
 
@@ -118,11 +131,12 @@ impl Exprs {
         let handle = |state: &Value| state[HANDLE].as_str().unwrap_or_default().into();
         scope.push(NODES, states.map(|state| (handle(state), dynamic(state))).collect::<rhai::Map>());
         engine.eval_ast_with_scope(&mut scope, &expr.ast).map_err(|error| {
-            RunError::Limit(match *error {
-                EvalAltResult::ErrorTooManyOperations(_) => {
-                    format!("the expr `{}` passed the limit of {} operations", expr.text, limits::EXPR_OPERATIONS)
+            RunError::Limit(match (&expr.shown, *error) {
+                (None, _) => "an expr failed, and is not shown as it may hold a secret".to_owned(),
+                (Some(text), EvalAltResult::ErrorTooManyOperations(_)) => {
+                    format!("the expr `{text}` passed the limit of {} operations", limits::EXPR_OPERATIONS)
                 }
-                _ => format!("the expr `{}` failed: {error}", expr.text),
+                (Some(text), error) => format!("the expr `{text}` failed: {error}"),
             })
         })
     }

@@ -20,6 +20,7 @@ pub(crate) use expr::{Exprs, Memo, describe_host};
 pub(crate) use invariants::{ASSERT, Check, FOLLOW_UP, Invariants, SETTLES};
 pub use reader::{Drawn, Nodes, Reader};
 pub(crate) use reader::{Selector, Slots};
+pub use step::MODIFIERS;
 pub(crate) use step::{Expectation, Step};
 pub(crate) use verbs::{Action, Destination, Keep, Order, Traffic};
 

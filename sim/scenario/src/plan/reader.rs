@@ -59,6 +59,8 @@ pub struct Reader<S: System> {
     pub(super) reads_log: bool,
     pub(super) exprs: Vec<(Node, Vec<(String, Nodes)>)>,
     pub(super) notes: IndexSet<String>,
+    /// The numbers of the steps whose change no later step has started a process to read.
+    pub(super) unread_changes: Vec<usize>,
     pub(super) errors: Errors,
     memory: Option<Node>,
 }
@@ -81,6 +83,7 @@ impl<S: System> Reader<S> {
             reads_log: false,
             exprs: Vec::new(),
             notes: notes.into_iter().collect(),
+            unread_changes: Vec::new(),
             errors: Errors::default(),
             memory: None,
         };
@@ -101,6 +104,13 @@ impl<S: System> Reader<S> {
     /// Tells the user something about the input, once.
     pub fn note(&mut self, note: String) {
         self.notes.insert(note);
+    }
+
+    /// Says that the step changes what a process reads at its next start, so that the user is told if none follows.
+    pub fn awaits_start(&mut self) {
+        if let [number] = self.position[..] {
+            self.unread_changes.push(number);
+        }
     }
 
     /// Reads NODES.
@@ -166,6 +176,9 @@ impl<S: System> Reader<S> {
         for word in unknown.take(30) {
             let words = self.groups.iter().chain(&self.bound).chain(&self.handles).map(String::as_str);
             self.errors.push(word.unknown("node", std::iter::once("all").chain(words)));
+        }
+        for number in std::mem::take(&mut self.unread_changes) {
+            self.note(format!("step {number} takes effect at the next start, and no later step starts a node"));
         }
         Exprs::compile(std::mem::take(&mut self.exprs), &self.handles, &mut self.errors)
     }

@@ -7,7 +7,7 @@ use super::{Action, Drawn, Reader, Slots};
 use crate::{Node, Result, System, limits};
 
 /// The keys beside a verb.
-pub(crate) const MODIFIERS: [&str; 7] = ["name", "as", "timeout", "measure", "may_fail", "must_fail", "for"];
+pub const MODIFIERS: [&str; 7] = ["name", "as", "timeout", "measure", "may_fail", "must_fail", "for"];
 
 /// Whether a step is meant to succeed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +99,9 @@ impl<S: System> Reader<S> {
                 word.parse(self, verb, value)?
             }
         };
+        if action.starts() {
+            self.unread_changes.clear();
+        }
         let text = match value.filter(|value| !value.is_null()) {
             Some(_) if action.has_steps() => action.heading(verb, value),
             Some(value) => format!("{verb}: {value}"),

@@ -109,7 +109,10 @@ impl<S: System> Action<S> {
             name: "rename",
             doc: "Give the host another name, which is read at the next start",
             shape: Shape::Fields(&[Field::NODE, Field::optional("to", Kind::Text, "The name (default: a fresh one)")]),
-            read: |reader, args| Ok(Self::Host(reader.node(args)?, HostAction::Rename(args.read("to", read_name)?))),
+            read: |reader, args| {
+                reader.awaits_start();
+                Ok(Self::Host(reader.node(args)?, HostAction::Rename(args.read("to", read_name)?)))
+            },
         },
         Word {
             name: "change_ip",
@@ -290,6 +293,10 @@ impl<S: System> Action<S> {
         matches!(self, Self::Until(_) | Self::Partition(_) | Self::Drop(..) | Self::Delay(..))
     }
 
+    pub fn starts(&self) -> bool {
+        matches!(self, Self::Host(_, HostAction::Start) | Self::Restart { .. } | Self::Recreate { .. })
+    }
+
     /// The step as written, without the steps within it.
     pub fn heading(&self, verb: &Node, value: Option<&Node>) -> String {
         let Some(mut fields) = value.filter(|value| value.is_map()).cloned() else { return verb.to_string() };
@@ -321,13 +328,18 @@ fn read_destination<S: System>(reader: &mut Reader<S>, to: &Node) -> Result<Dest
 }
 
 fn read_traffic<S: System>(reader: &mut Reader<S>, args: &Args) -> Result<Traffic> {
+    let port = args.read("port", |port| port.count_in(1..=65_535))?.map(|port| Port(port as u16));
+    if let Some(Port(unused)) = port.filter(|port| !S::PORTS.is_empty() && !S::PORTS.contains(port)) {
+        let used: Vec<String> = S::PORTS.iter().map(|port| port.0.to_string()).collect();
+        reader.note(format!("a fault on port {unused} does nothing: the model uses only {}", used.join(", ")));
+    }
     let mut end = |key| args.get(key).filter(|node| node.key() != "all").map(|node| reader.nodes(node)).transpose();
     let protocols = [("udp", Some(Protocol::Udp)), ("tcp", Some(Protocol::Tcp)), ("any", None)];
     Ok(Traffic {
         from: end("from")?,
         to: end("to")?,
         protocol: args.read("protocol", |protocol| protocol.choice(&protocols))?.flatten(),
-        port: args.read("port", |port| port.count_in(1..=65_535))?.map(|port| Port(port as u16)),
+        port,
         both_ways: args.read("both_ways", Node::flag)?.unwrap_or(false),
     })
 }

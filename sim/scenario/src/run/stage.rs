@@ -14,7 +14,7 @@ use crate::{Cue, Driver, Entry, Picks, Plan, Run, RunError, Stuck, System, Viola
 /// How long the boot may take, and how long windows that keep opening may prolong a run.
 const PATIENCE: Duration = Duration::hours(1);
 
-/// How to run a seed. None of these changes its verdict.
+/// How to run a seed. Only the limit on events can change its verdict.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Simulate idle time in full, and check each claim of idleness.
@@ -268,6 +268,10 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
 
     /// Keeps an invariant's first violation. A later one only undoes its healing.
     pub fn record(&self, violation: Violation, grounds: Vec<Key>) {
+        // A condition that could not be evaluated has no truth to judge by.
+        if self.run.borrow().error.is_some() {
+            return;
+        }
         self.trace_violation(&violation, grounds);
         let violations = &mut self.run.borrow_mut().violations;
         match violations.iter_mut().find(|known| known.invariant == violation.invariant) {

@@ -46,7 +46,7 @@ pub(super) struct Watch {
 impl Watch {
     pub fn new<S: System, D: Driver<S>>(stage: &Stage<S, D>) -> Self {
         let gauges = stage.plan.invariants.watched.iter().map(|watched| {
-            let rng = || stage.rng(Digest::of(&watched.name));
+            let rng = || stage.rng(Digest::of("invariant").with(Digest::of(&watched.name).value()));
             let window =
                 watched.within.map(|range| if range.low == range.high { range.low } else { rng().within(range) });
             let rng = matches!(watched.check, Check::Own { .. }).then(rng);
@@ -126,7 +126,7 @@ impl Watch {
                 stage.trace(|| Entry::Healed(watched.name.clone()));
                 let violations = &mut stage.run.borrow_mut().violations;
                 let record = violations.iter_mut().find(|violation| violation.invariant == watched.name);
-                record.expect("it was recorded when it broke").healed = Some(stage.elapsed(now));
+                record.into_iter().for_each(|record| record.healed = Some(stage.elapsed(now)));
             }
         }
         self.next_look = self.findings.recheck.max(now + Duration::micros(1));

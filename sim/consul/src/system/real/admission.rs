@@ -12,7 +12,7 @@ use crate::system::verbs::Verb;
 use crate::{Consul, Version};
 
 /// A scenario that can wait for longer than this runs only if the user says so.
-pub const LONG_WAIT: Duration = Duration::mins(30);
+const LONG_WAIT: Duration = Duration::mins(30);
 const MAX_HOSTS: usize = 100;
 /// The agents' config files are written in the keys of this release.
 const OLDEST: Version = Version(1, 0, 0);

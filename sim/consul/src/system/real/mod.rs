@@ -25,7 +25,7 @@ use std::path::Path;
 
 use churnsim_scenario::{Error, Options, Plan, Run};
 
-pub use self::admission::{Binary, LONG_WAIT};
+pub use self::admission::Binary;
 pub use self::invariants::unobserved;
 pub use self::namespace::{SCRATCH, isolated};
 use super::Consul;

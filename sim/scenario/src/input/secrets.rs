@@ -1,0 +1,104 @@
+//! Which values of a tree may hold credentials, and so never print.
+
+use std::collections::BTreeSet;
+
+use super::{Node, Value};
+
+/// A key that contains one of these has a secret for its value, however deeply nested.
+const SECRET_KEYS: &[&str] =
+    &["acl", "encrypt", "env", "files", "identity", "license", "password", "secret", "token", "users", "_key"];
+/// A scalar that contains one of these may hold credentials.
+const SECRET_TEXTS: &[&str] = &[
+    "identified",
+    "password",
+    "provider=",
+    "secret",
+    "token=",
+    "://",
+    "mysql(",
+    "postgresql(",
+    "mongodb(",
+    "redis(",
+    "remote(",
+    "remotesecure(",
+    "s3(",
+    "dbc(",
+    "azure",
+];
+/// The keys of a scenario whose own keys are names that the user chose, such as `enough_users`.
+const NAMING_KEYS: [&str; 2] = ["invariants", "variants"];
+
+fn mentions(text: &str, words: &[&str]) -> bool {
+    let text = text.to_ascii_lowercase();
+    words.iter().any(|word| text.contains(word))
+}
+
+impl Node {
+    /// Marks what its own text or keys make secret. The nodes within it have been marked already.
+    pub(super) fn mark_secrets(&mut self) {
+        self.is_secret = self.as_text().is_some_and(|text| mentions(text, SECRET_TEXTS));
+        let Value::Map(entries) = &mut self.value else { return };
+        for (key, value) in entries {
+            key.is_secret = false;
+            if mentions(key.key(), SECRET_KEYS) {
+                value.for_each_value(&mut |node| node.is_secret = node.as_text().is_some());
+            } else if let (true, Value::Map(named)) = (NAMING_KEYS.contains(&key.key()), &mut value.value) {
+                let definitions = named.iter_mut().map(|(_, definition)| definition).filter(|it| it.is_map());
+                definitions.for_each(|definition| definition.for_each_value(&mut Self::mark_secrets));
+            }
+        }
+    }
+
+    /// Makes a secret of every alias of one.
+    pub(super) fn spread_secrets(&mut self) {
+        let places: BTreeSet<usize> = self.secrets().iter().map(|secret| secret.span.range.start).collect();
+        self.for_each_value(&mut |node| {
+            node.is_secret = node.as_text().is_some() && places.contains(&node.span.range.start);
+        });
+    }
+
+    /// The secret scalars in this tree.
+    pub(super) fn secrets(&self) -> Vec<&Self> {
+        match &self.value {
+            Value::List(items) => items.iter().flat_map(Self::secrets).collect(),
+            Value::Map(entries) => entries.iter().flat_map(|(_, value)| value.secrets()).collect(),
+            _ => self.is_secret.then_some(self).into_iter().collect(),
+        }
+    }
+
+    /// Visits the values within the node, and then the node.
+    fn for_each_value(&mut self, visit: &mut impl FnMut(&mut Self)) {
+        match &mut self.value {
+            Value::List(items) => items.iter_mut().for_each(|item| item.for_each_value(visit)),
+            Value::Map(entries) => entries.iter_mut().for_each(|(_, value)| value.for_each_value(visit)),
+            Value::Null | Value::Scalar(_) => {}
+        }
+        visit(self);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Setting, Source};
+
+    fn shown(yaml: &str) -> String {
+        Source::new("a.yaml", yaml).document().unwrap().to_string()
+    }
+
+    #[test]
+    fn an_alias_of_a_secret_is_one_too() {
+        assert_eq!(shown("{ encrypt: &k abc, value: *k }"), "{ encrypt: REDACTED, value: REDACTED }");
+        assert_eq!(shown("{ value: &k abc, encrypt: *k }"), "{ value: REDACTED, encrypt: REDACTED }");
+    }
+
+    #[test]
+    fn a_name_that_the_user_chose_hides_nothing() {
+        assert_eq!(
+            shown("variants: { acl-on: { token: abc, invariants: { enough_users: { within: 30s } } } }"),
+            "{ variants: { acl-on: { token: REDACTED, invariants: { enough_users: { within: 30s } } } } }"
+        );
+        let set = |text: &str| text.parse::<Setting>().unwrap().to_string();
+        assert_eq!(set("invariants.enough_users.within=1m"), "invariants.enough_users.within=1m");
+        assert_eq!(set("variants.acl-on.acl.name=abc"), "variants.acl-on.acl.name=REDACTED");
+    }
+}

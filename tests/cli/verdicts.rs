@@ -1,0 +1,69 @@
+//! Verdicts that must not depend on how a run is sped up, or on what the user calls things.
+
+use serde_json::Value;
+
+use super::Desk;
+
+const CLUSTER: &str = "consul: { version: 1.7.3, servers: 3, clients: 1 }\naftermath: false\nseeds: 2\n";
+
+fn desk(rest: &str) -> Desk {
+    let desk = Desk::new();
+    desk.write("a.yaml", format!("{CLUSTER}{rest}"));
+    desk
+}
+
+fn replay(desk: &Desk, flags: &str) -> Value {
+    desk.churnsim(&format!("replay a.yaml --seed 0 --json {flags}")).json()
+}
+
+#[test]
+fn a_window_that_runs_out_and_heals_in_skipped_time_is_seen() {
+    let desk = desk("invariants: { calm: { holds: settled, within: 2m } }\nsteps: [restart: follower, wait: 1h]");
+    for flags in ["", "--no-skip"] {
+        let violation = &replay(&desk, flags)["violations"][0];
+        assert_eq!(violation["at_s"], 120.0);
+        assert!((180.0..200.0).contains(&violation["healed_s"].as_f64().unwrap()), "{violation}");
+    }
+}
+
+#[test]
+fn an_expr_sees_the_fields_that_it_does_not_name() {
+    let exprs = ["s1.len() == s1.keys().len() && s1.len() > 6", "s1.len() > 6", r#"("" + s1).contains("term")"#];
+    let steps = exprs.map(|expr| format!("assert: {{ expr: '{expr}' }}")).join(", ");
+    assert_eq!(replay(&desk(&format!("steps: [{steps}]")), "")["outcome"], "pass");
+}
+
+#[test]
+fn an_expr_that_fails_violates_nothing_and_shows_no_secret() {
+    let run = replay(&desk(r#"steps: [assert: { not: { expr: 's1.password == "hunter2"' } }]"#), "");
+    assert_eq!(run["outcome"], "error");
+    assert!(!run.to_string().contains("hunter2") && !run.to_string().contains("assert"), "{run}");
+}
+
+#[test]
+fn an_invariant_of_ones_own_takes_any_name_and_the_usual_settings() {
+    let desk = desk(
+        "invariants: { enough_users: { holds: { running: c1 }, within: 30s } }
+steps: [restart: c1]
+variants: { strict: { invariants: { enough_users: always } } }",
+    );
+    let outcome = |flags| replay(&desk, flags)["outcome"].clone();
+    assert_eq!(["", "--variant strict"].map(outcome), ["pass", "violated"]);
+    assert_eq!(outcome("--variant strict --set invariants.enough_users=off"), "pass");
+    assert_eq!(outcome("--set invariants.enough_users.within=1ms"), "violated");
+}
+
+#[test]
+fn the_name_of_an_invariant_changes_no_event() {
+    let digest = |name| {
+        let desk = desk(&format!("invariants: {{ {name}: {{ holds: {{ running: s1 }} }} }}"));
+        replay(&desk, "--set aftermath=true")["digest"].clone()
+    };
+    assert_eq!(digest("aftermath"), digest("other"));
+}
+
+#[test]
+fn a_share_that_allows_no_failure_claims_none() {
+    let said = desk("expect: { violates: leader_available, share: 0%..50% }").churnsim("run a.yaml ./a.yaml").stdout;
+    assert_eq!(said.matches("the share of failures is as expected").count(), 1, "{said}");
+}
