@@ -60,7 +60,7 @@ fn runs_to_find(binary: &Path, [scenario, invariant]: [&str; 2], edits: u64, see
     let said = churnsim(edits, &format!("explore a.yaml --runs {MOST_RUNS} --seed {seed} --find {invariant}"));
     assert!(said.contains(" 0 with an error, 0 invalid"), "{said}");
     let Some((_, rest)) = said.split_once("first in run ") else { return MOST_RUNS };
-    if edits % (1 << BUGS.len()) != 0 {
+    if !edits.is_multiple_of(1 << BUGS.len()) {
         let control: Value = serde_json::from_str(&churnsim(0, "run reports/found --json")).unwrap();
         assert!(control["results"][0]["violations"].get(invariant).is_none(), "the true model fails too: {said}");
     }

@@ -89,21 +89,29 @@ pub(crate) struct Hop {
 }
 
 impl Fault {
-    fn effect_on(&self, hop: Hop) -> Option<Effect> {
+    /// Whether it touches any traffic from the one host to the other.
+    #[inline]
+    pub fn lies_between(&self, from: HostId, to: HostId) -> bool {
         match self {
             Self::Partition(groups) => {
                 let group = |host| groups.iter().position(|group| group.contains(host));
-                (group(hop.from) != group(hop.to)).then_some(Effect::Drop(Share::ALL))
+                group(from) != group(to)
             }
             Self::Rule(rule) => {
                 let joins = |from, to| rule.from.contains(from) && rule.to.contains(to);
-                let matches = hop.from != hop.to
-                    && rule.protocol.is_none_or(|protocol| protocol == hop.protocol)
-                    && rule.port.is_none_or(|port| Some(port) == hop.port)
-                    && (joins(hop.from, hop.to) || rule.both_ways && joins(hop.to, hop.from));
-                matches.then_some(rule.effect)
+                from != to && (joins(from, to) || rule.both_ways && joins(to, from))
             }
         }
+    }
+
+    fn effect_on(&self, hop: Hop) -> Option<Effect> {
+        let effect = match self {
+            Self::Partition(_) => Some(Effect::Drop(Share::ALL)),
+            Self::Rule(rule) => (rule.protocol.is_none_or(|protocol| protocol == hop.protocol)
+                && rule.port.is_none_or(|port| Some(port) == hop.port))
+            .then_some(rule.effect),
+        };
+        effect.filter(|_| self.lies_between(hop.from, hop.to))
     }
 }
 

@@ -1,6 +1,8 @@
 //! Consul as scenarios see it. This is the only part of the crate that looks across agents.
 
 mod aftermath;
+mod attendant;
+mod boot;
 mod commands;
 mod conditions;
 mod describe;
@@ -131,7 +133,7 @@ impl System for Consul {
     }
 
     async fn boot(cue: &Cue<'_, Self>) -> Done {
-        aftermath::boot(cue).await
+        boot::boot(cue).await
     }
 
     async fn perform(cue: &Cue<'_, Self>, verb: &Verb) -> Done<Vec<HostId>> {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use churnsim_engine::{Digest, Duration, Level};
+use serde::{Deserialize, Serialize};
 
 /// How a run ended. Where several apply, it is the last of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,7 +30,7 @@ impl fmt::Display for Outcome {
 }
 
 /// Why a run could not be finished.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RunError {
     /// The scenario passed a limit, or its `expr` failed.
     Limit(String),
@@ -47,7 +48,7 @@ impl fmt::Display for RunError {
 }
 
 /// An invariant that broke in a run.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Violation {
     /// The invariant.
     pub invariant: String,
@@ -64,7 +65,7 @@ pub struct Violation {
 }
 
 /// The step at which a run got stuck.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stuck {
     /// When.
     pub at: Duration,
@@ -75,7 +76,7 @@ pub struct Stuck {
 }
 
 /// How long a step with `measure` took.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Measure {
     /// The label.
     pub label: String,

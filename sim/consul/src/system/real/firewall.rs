@@ -63,16 +63,11 @@ impl Firewall {
     }
 
     fn cuts(&self, from: HostId, to: HostId) -> impl Iterator<Item = Cut> {
-        self.faults.iter().filter(move |_| from != to).filter_map(move |(_, fault)| match fault {
-            Fault::Partition(groups) => {
-                let side = |host| groups.iter().position(|group| group.contains(host));
-                (side(from) != side(to)).then_some(Cut { protocol: None, port: None, share: Share::ALL })
-            }
+        self.faults.iter().filter(move |(_, fault)| fault.lies_between(from, to)).filter_map(|(_, fault)| match fault {
+            Fault::Partition(_) => Some(Cut { protocol: None, port: None, share: Share::ALL }),
             Fault::Rule(rule) => {
                 let Effect::Drop(share) = rule.effect else { return None };
-                let joins = |from, to| rule.from.contains(from) && rule.to.contains(to);
-                let applies = joins(from, to) || rule.both_ways && joins(to, from);
-                applies.then_some(Cut { protocol: rule.protocol, port: rule.port, share })
+                Some(Cut { protocol: rule.protocol, port: rule.port, share })
             }
         })
     }

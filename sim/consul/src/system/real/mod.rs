@@ -4,9 +4,9 @@
 //! started then calls [`run`], once.
 
 mod admission;
-mod aftermath;
 mod agent_config;
 mod api;
+mod attendant;
 mod commands;
 mod conditions;
 mod firewall;

@@ -18,11 +18,12 @@ use super::lookout::{Bell, Lookout, Sight};
 use super::namespace::{self, Namespace};
 use super::process::{Letter, Outbox, Process};
 use super::terms::Terms;
-use super::{aftermath, commands, invariants};
+use super::{commands, invariants};
 use crate::system::conditions::Condition;
 use crate::system::flaps::Flaps;
 use crate::system::verbs::Verb;
 use crate::system::{Consul, World};
+use crate::system::{aftermath, boot};
 
 pub type Cue<'a> = churnsim_scenario::Cue<'a, Consul, Rig>;
 
@@ -270,7 +271,7 @@ impl Driver<Consul> for Rig {
     }
 
     async fn boot(cue: &Cue<'_>) -> Done {
-        aftermath::boot(cue).await
+        boot::boot(cue).await
     }
 
     async fn act(cue: &Cue<'_>, host: HostId, action: &HostAction) -> Done {
