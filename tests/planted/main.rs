@@ -10,6 +10,8 @@ use bugs::{BUGS, NO_GUIDANCE};
 use serde_json::Value;
 
 const SEARCH_SEEDS: u64 = 11;
+/// Each search for the late learner takes about a minute.
+const LATE_LEARNER_SEEDS: u64 = 6;
 /// A search that finds nothing counts as having taken this many runs.
 const MOST_RUNS: u64 = 10_000;
 /// A rare fault that is not planted.
@@ -28,17 +30,19 @@ fn every_bug_still_has_its_place_in_the_source() {
 fn guidance_finds_planted_bugs_sooner() {
     let binary = copy::build();
     println!("| Bug | Guided | Random |\n|---|--:|--:|");
-    let planted =
-        BUGS.iter().enumerate().map(|(bit, bug)| compare(&binary, bug.name, [bug.scenario, bug.invariant], 1 << bit));
+    let planted = BUGS
+        .iter()
+        .enumerate()
+        .map(|(bit, bug)| compare(&binary, bug.name, [bug.scenario, bug.invariant], 1 << bit, SEARCH_SEEDS));
     let mut ratios: Vec<f64> = planted.collect();
-    ratios.push(compare(&binary, "The late learner (not planted)", LATE_LEARNER, 0));
+    ratios.push(compare(&binary, "The late learner (not planted)", LATE_LEARNER, 0, LATE_LEARNER_SEEDS));
     assert!(ratios.iter().product::<f64>() > 1.0, "{ratios:.2?}");
 }
 
 /// Prints the mean and the most runs of each kind of search, and returns how many random ones a guided one is worth.
-fn compare(binary: &Path, name: &str, goal: [&str; 2], bug: u64) -> f64 {
+fn compare(binary: &Path, name: &str, goal: [&str; 2], bug: u64, seeds: u64) -> f64 {
     let [guided, random] = [bug, bug | 1 << BUGS.len()].map(|edits| {
-        let runs: Vec<u64> = (0..SEARCH_SEEDS).map(|seed| runs_to_find(binary, goal, edits, seed)).collect();
+        let runs: Vec<u64> = (0..seeds).map(|seed| runs_to_find(binary, goal, edits, seed)).collect();
         assert!(edits != bug || runs.iter().any(|&runs| runs < MOST_RUNS), "no guided search finds: {name}");
         (runs.iter().sum::<u64>() as f64 / runs.len() as f64, runs.into_iter().max().unwrap())
     });

@@ -15,7 +15,7 @@ pub enum Pooling {
     None,
     /// Up to three idle connections for each address. Each finds out by itself, when it is next used, that it is dead.
     Several,
-    /// One multiplexed session for each address, dropped after two idle minutes.
+    /// One multiplexed session for each address, dropped after two idle minutes. Calls share a dial that is under way.
     Session,
 }
 
@@ -24,11 +24,16 @@ pub enum Pooling {
 pub struct CallError {
     pub to: SocketAddr,
     pub cause: StreamError,
+    /// Whether it waited for a dial that an earlier call had begun.
+    pub shared_dial: bool,
 }
 
 impl fmt::Display for CallError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.cause {
+            StreamError::Refused | StreamError::TimedOut if self.shared_dial => {
+                f.write_str("rpc error: lead thread didn't get connection")
+            }
             StreamError::Refused => write!(f, "dial tcp {}: connect: connection refused", self.to),
             StreamError::TimedOut => write!(f, "dial tcp {}: i/o timeout", self.to),
             StreamError::Reset => f.write_str("EOF"),
@@ -40,6 +45,7 @@ struct Call<P> {
     stream: Stream,
     to: Ip,
     deadline: Tick,
+    shared_dial: bool,
     purpose: P,
 }
 
@@ -71,10 +77,10 @@ impl<P> Calls<P> {
 
     #[inline]
     pub fn call(&mut self, cx: &mut Cx, to: Ip, request: Message, timeout: Duration, purpose: P) {
-        let stream = self.take_idle(cx, to).unwrap_or_else(|| cx.connect(to.port(self.port), DIAL_TIMEOUT));
+        let (stream, shared_dial) = self.take_idle(cx, to).map_or_else(|| self.dial(cx, to), |idle| (idle, false));
         cx.write(stream, request);
         let deadline = cx.tick() + timeout;
-        self.open.push(Call { stream, to, deadline, purpose });
+        self.open.push(Call { stream, to, deadline, shared_dial, purpose });
         self.wake_by(cx, deadline);
     }
 
@@ -128,13 +134,20 @@ impl<P> Calls<P> {
         self.open.iter().map(|call| &call.purpose)
     }
 
+    /// A new stream, and whether it shares an earlier call's dial.
+    fn dial(&self, cx: &mut Cx, to: Ip) -> (Stream, bool) {
+        let sharing = self.open.iter().filter(|_| matches!(self.pooling, Pooling::Session));
+        let joined = sharing.filter(|call| call.to == to).find_map(|call| cx.join_dial(call.stream));
+        joined.map_or_else(|| (cx.connect(to.port(self.port), DIAL_TIMEOUT), false), |stream| (stream, true))
+    }
+
     fn fail(&mut self, cx: &mut Cx, index: usize, cause: StreamError) -> (P, CallError) {
         let call = self.open.swap_remove(index);
         cx.close(call.stream);
         if matches!(self.pooling, Pooling::Session) {
             self.hang_up(cx, call.to);
         }
-        (call.purpose, CallError { to: call.to.port(self.port), cause })
+        (call.purpose, CallError { to: call.to.port(self.port), cause, shared_dial: call.shared_dial })
     }
 
     #[inline]

@@ -87,6 +87,12 @@ impl<P: Process> Context<'_, P> {
         self.world.connect(self.boot, to, timeout)
     }
 
+    /// If the handshake of `lead` is being repeated, opens a stream that keeps to its tries and its deadline, as a
+    /// caller does who waits for another's dial.
+    pub fn join_dial(&mut self, lead: Stream) -> Option<Stream> {
+        self.world.join_dial(self.boot, lead)
+    }
+
     /// Sends a message after all earlier ones on this stream. If the stream has ended, [`Process::on_closed`] is
     /// called for it again.
     #[inline]

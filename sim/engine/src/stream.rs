@@ -67,6 +67,8 @@ struct Connection<M> {
     generation: u32,
     port: Port,
     dial_deadline: Tick,
+    /// When the handshake is tried again, once a try has been lost.
+    next_dial: Tick,
     ends: [End<M>; 2],
 }
 
@@ -118,17 +120,30 @@ impl<P: Process> World<P> {
         let index = connections.free.pop().unwrap_or_else(|| {
             let end = || End { ip: to.ip, owner: None, is_closed: false, retries: 0, outbox: VecDeque::new() };
             let ends = [end(), end()];
-            connections.all.push(Connection { generation: 0, port: to.port, dial_deadline: Tick::ZERO, ends });
+            let (dial_deadline, next_dial) = (Tick::ZERO, Tick::ZERO);
+            connections.all.push(Connection { generation: 0, port: to.port, dial_deadline, next_dial, ends });
             connections.all.len() - 1
         });
         let connection = &mut connections.all[index];
         connection.port = to.port;
-        connection.dial_deadline = self.queue.now() + timeout;
+        (connection.dial_deadline, connection.next_dial) = (self.queue.now() + timeout, Tick::ZERO);
         let sides = [(self.hosts[dialler.host].started_as.ip, Some(dialler)), (to.ip, None)];
         for (end, (ip, owner)) in connection.ends.iter_mut().zip(sides) {
             (end.ip, end.owner, end.is_closed, end.retries) = (ip, owner, false, 0);
         }
         Stream { end: index as u32 * 2, generation: connection.generation }
+    }
+
+    pub fn join_dial(&mut self, dialler: Boot, lead: Stream) -> Option<Stream> {
+        let &mut Connection {
+            port, dial_deadline, next_dial, ends: [End { retries, .. }, End { ip, owner, .. }], ..
+        } = self.connections.get(lead)?;
+        (owner.is_none() && retries > 0).then(|| {
+            let stream = self.connect(dialler, ip.port(port), Duration::ZERO);
+            let joined = &mut self.connections.all[stream.index()];
+            (joined.dial_deadline, joined.next_dial, joined.ends[0].retries) = (dial_deadline, next_dial, retries);
+            stream
+        })
     }
 
     #[inline]
@@ -182,7 +197,7 @@ impl<P: Process> World<P> {
         // A new connection's data crosses on the third trip, after the two of the handshake.
         let (due, deadline) = match connection.ends[1].owner {
             Some(_) => (now + latency, Tick::NEVER),
-            None => (now + latency * 3, connection.dial_deadline.max(now)),
+            None => ((now + latency * 3).max(connection.next_dial), connection.dial_deadline.max(now)),
         };
         let end = &mut connection.ends[stream.side()];
         if end.outbox.is_empty() {
@@ -262,6 +277,7 @@ impl<P: Process> World<P> {
         }
         let wait = (first * (1 << end.retries)).min(LONGEST_RETRY);
         end.retries += 1;
+        connection.next_dial = now + wait;
         // What was lost has to be sent again, which takes a sender that still has its address.
         end.outbox.iter_mut().for_each(|segment| segment.has_left = false);
         if is_dialling && now + wait >= deadline {

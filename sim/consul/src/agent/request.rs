@@ -107,9 +107,13 @@ impl Failure {
         Self { calls: self.calls.saturating_add(1), ..self }
     }
 
-    /// Whether a pooled connection turned out to be dead, as it does once after a server has restarted.
+    /// Whether a pooled connection turned out to be dead, as it does once after a server has restarted, or an earlier
+    /// caller's dial failed. Neither says how a new connection would fare.
     pub fn is_broken_connection(&self) -> bool {
-        matches!(*self.cause, Cause::Call(CallError { cause: StreamError::Reset, .. }))
+        matches!(
+            *self.cause,
+            Cause::Call(CallError { cause: StreamError::Reset, .. } | CallError { shared_dial: true, .. })
+        )
     }
 }
 

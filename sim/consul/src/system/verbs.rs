@@ -119,7 +119,7 @@ pub const WORDS: &[Word<Consul, Verb>] = &[
     },
     Word {
         name: "put",
-        doc: "A KV write through each node. It is repeated only if a pooled connection turns out to be dead",
+        doc: "A KV write through each node. It is repeated only if a pooled connection turns out to be dead, or another caller's dial fails",
         shape: Shape::Fields(&[Field::NODE, KEY, Field::optional("value", Kind::Text, "The value (default `1`)")]),
         read: |reader, args| Ok(Verb::Put(reader.node(args)?, read_key_value(args)?)),
     },

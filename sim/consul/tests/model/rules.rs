@@ -94,3 +94,19 @@ fn a_large_settled_start_behaves_like_a_real_boot() {
         "{exchanged:?} {gossiped:?}"
     );
 }
+
+/// A handshake is tried again after 1, 3 and 7 s, and given up after 10.
+#[test]
+fn a_request_waits_for_a_dial_that_an_earlier_one_began() {
+    let took = |gap: &str| {
+        let text = format!(
+            "consul: {{ version: 1.7.3, clients: 0 }}\naftermath: false\nsteps: [make_leader: s1, stop: s2, start: s2,
+            until: {{ voter: s2 }}, drop: {{ from: s2, to: s1, port: 8300 }}, wait: 3m,
+            {{ put: s2, timeout: {gap}, may_fail: true }}, heal: all, {{ put: s2, measure: write }}]"
+        );
+        (0..20).map(|seed| run_seed(&text, seed, false).measures[0].took.as_secs_f64()).collect::<Vec<_>>()
+    };
+    for (gap, wait) in [("4s", 3.0), ("8s", 2.0)] {
+        assert!(took(gap).iter().filter(|took| (*took - wait).abs() < 0.1).count() >= 5, "{gap}: {:?}", took(gap));
+    }
+}

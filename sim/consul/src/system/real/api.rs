@@ -48,9 +48,9 @@ pub struct Response {
 }
 
 impl Response {
-    /// Whether the agent met a pooled connection that had died, which a second try would not.
+    /// Whether the agent met a pooled connection that had died or an earlier dial that failed, which a second try would not.
     pub fn is_broken_connection(&self) -> bool {
-        let signs = ["EOF", "stream closed", "session shutdown", "connection reset", "broken pipe"];
+        let signs = ["EOF", "stream closed", "session shutdown", "connection reset", "broken pipe", "lead thread"];
         self.status.is_server_error() && signs.iter().any(|sign| self.body.contains(sign))
     }
 }
