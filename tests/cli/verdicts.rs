@@ -28,7 +28,16 @@ fn a_window_that_runs_out_and_heals_in_skipped_time_is_seen() {
 
 #[test]
 fn an_expr_sees_the_fields_that_it_does_not_name() {
-    let exprs = ["s1.len() == s1.keys().len() && s1.len() > 6", "s1.len() > 6", r#"("" + s1).contains("term")"#];
+    let exprs = [
+        "s1.len() == s1.keys().len() && s1.len() > 6",
+        "s1.len() > 6",
+        "let a = [s1, s1]; a.dedup(); a.len() == 1",
+        "s1.values().len() > 6",
+        r#"s1["RUNNING".to_lower()]"#,
+        r#""name" in s1"#,
+        "s1 != s2 && s1 in [s2, s1]",
+        r#"("" + s1).contains("term")"#,
+    ];
     let steps = exprs.map(|expr| format!("assert: {{ expr: '{expr}' }}")).join(", ");
     assert_eq!(replay(&desk(&format!("steps: [{steps}]")), "")["outcome"], "pass");
 }

@@ -1,6 +1,7 @@
 //! `expr` conditions: Rhai, without a clock, I/O or randomness.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use churnsim_engine::{HostId, Power};
 use indexmap::IndexSet;
@@ -24,13 +25,21 @@ struct Expr {
     reads_all: bool,
     handles: Vec<String>,
     bound: Vec<(String, Nodes)>,
-    /// Its words, unless it could read a field without naming it. It is evaluated again only if those fields change.
+    /// Its words, unless it may print a state.
     fields: Option<Vec<String>>,
 }
 
 /// What each expression last read in one run, and what it came to. Most changes are to nothing that it reads.
 #[derive(Default)]
 pub(crate) struct Memo(BTreeMap<usize, (Vec<Value>, bool)>);
+
+/// Some fields of a state. Any use but reading one of them or comparing is an error, after which the whole state is tried.
+#[derive(Clone)]
+struct Part(Arc<rhai::Map>);
+
+fn whole(state: &Value) -> Dynamic {
+    rhai::serde::to_dynamic(state).expect("JSON fits Rhai's types")
+}
 
 /// The compiled expressions of a plan.
 #[derive(Default)]
@@ -48,13 +57,10 @@ pub(super) fn mentions(text: &str, word: &str) -> bool {
     words(text).any(|token| token == word)
 }
 
-/// Whether the text may list, print or index a whole state.
-fn may_read_unnamed_fields(text: &str) -> bool {
-    let rest =
-        ["values", "keys"].iter().fold(text.to_owned(), |text, call| text.replace(&format!("{NODES}.{call}"), ""));
-    let is_sweeping = |word| ["values", "keys", "get", "to_json", "to_string", "to_debug"].contains(&word);
-    let may_join_text = rest.contains('`') || rest.contains('+') && rest.contains('"');
-    words(&rest).any(is_sweeping) || may_join_text
+/// Whether the text may print a whole state, which is the one misuse of a [`Part`] that is no error.
+fn may_print(text: &str) -> bool {
+    let may_join_text = text.contains('`') || text.contains('+') && text.contains('"');
+    may_join_text || words(text).any(|word| ["to_json", "to_string", "to_debug"].contains(&word))
 }
 
 impl Exprs {
@@ -78,7 +84,7 @@ impl Exprs {
                 let help = "the variables are `nodes`, handles such as `s1`, and words bound with `as`";
                 node.error(format!("invalid expr: {error}")).help(help)
             });
-            let fields = (!may_read_unnamed_fields(&text)).then(|| words(&text).map(str::to_owned).collect());
+            let fields = (!may_print(&text)).then(|| words(&text).map(str::to_owned).collect());
             Some(Expr {
                 ast: errors.keep(ast)?,
                 reads_all: mentions(&text, NODES),
@@ -106,24 +112,21 @@ impl Exprs {
         read.extend(expr.bound.iter().map(|(_, nodes)| picks[*nodes][0]));
         read.extend(hosts.ids().filter(|&host| expr.reads_all && driver.exists(host)));
         let describe = |wanted| read.iter().map(|&host| describe_host(driver, host, wanted)).collect::<Vec<_>>();
-        let Some(fields) = &expr.fields else { return self.evaluate(expr, &describe(Wanted::All)) };
+        let on_whole_states = || self.evaluate(expr, &describe(Wanted::All), whole);
+        let Some(fields) = &expr.fields else { return on_whole_states() };
         let states = describe(Wanted::Only(fields));
-        if let Some((_, holds)) = memo.0.remove(&index).filter(|(known, _)| *known == states) {
-            memo.0.insert(index, (states, holds));
-            return Ok(holds);
+        if let Some((_, holds)) = memo.0.get(&index).filter(|(known, _)| *known == states) {
+            return Ok(*holds);
         }
-        let holds = self.evaluate(expr, &describe(Wanted::All))?;
-        // The few fields stand for the whole only if they give its result. One with a computed name is missing from them.
-        if self.evaluate(expr, &states).is_ok_and(|partial| partial == holds) {
-            memo.0.insert(index, (states, holds));
-        }
+        let part = |state: &Value| Dynamic::from(Part(Arc::new(whole(state).cast())));
+        let Ok(holds) = self.evaluate(expr, &states, part) else { return on_whole_states() };
+        memo.0.insert(index, (states, holds));
         Ok(holds)
     }
 
     /// `states` are those of its handles, then of its bound words, and then of all nodes.
-    fn evaluate(&self, expr: &Expr, states: &[Value]) -> Result<bool, RunError> {
+    fn evaluate(&self, expr: &Expr, states: &[Value], dynamic: fn(&Value) -> Dynamic) -> Result<bool, RunError> {
         let engine = self.engine.as_ref().expect("an expr has an engine");
-        let dynamic = |state| rhai::serde::to_dynamic(state).expect("JSON fits Rhai's types");
         let (mut scope, mut states) = (Scope::new(), states.iter());
         for (name, state) in expr.handles.iter().chain(expr.bound.iter().map(|(word, _)| word)).zip(&mut states) {
             scope.push(name, dynamic(state));
@@ -160,6 +163,9 @@ pub(crate) fn describe_host<S: System>(driver: &impl Driver<S>, host: HostId, wa
 fn sandbox() -> Engine {
     let mut engine = Engine::new_raw();
     engine.register_global_module(StandardPackage::new().as_shared_module());
+    let field = |part: &mut Part, name: &str| part.0.get(name).cloned().ok_or_else(|| Box::<EvalAltResult>::from(name));
+    engine.register_type_with_name::<Part>("map").register_indexer_get(field);
+    engine.register_fn("==", |one: &mut Part, other: Part| one.0[HANDLE].to_string() == other.0[HANDLE].to_string());
     let no_clock = || Err::<(), Box<EvalAltResult>>("an expr has no clock".into());
     engine.register_fn("sleep", move |_: rhai::INT| no_clock()).register_fn("sleep", move |_: rhai::FLOAT| no_clock());
     engine
