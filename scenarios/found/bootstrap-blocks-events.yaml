@@ -1,4 +1,4 @@
-name: "Predicted: an empty server takes no requests for two minutes"
+name: "Confirmed on 1.7.3: an empty server takes no requests for two minutes"
 description: >-
   With bootstrap_expect it asks each listed server for its peers, and retries a dead one. The Serf events behind that
   wait, so its lookup map stays incomplete.

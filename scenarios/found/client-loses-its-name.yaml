@@ -1,4 +1,4 @@
-name: "Predicted: a client that returns at once at a new address stays failed"
+name: "Confirmed on 1.7.3: a client that returns at once at a new address stays failed"
 description: >-
   The others still list its name at the old address. It loses the vote on the name conflict, and its Serf shuts down
   while the process runs on.
