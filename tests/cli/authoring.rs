@@ -132,3 +132,15 @@ fn a_fault_of_one_variant_names_it() {
     assert!(desk.churnsim("check a.yaml").stderr.contains("in the variant `small`"));
     assert!(desk.churnsim("run").stderr.contains("churnsim new"));
 }
+
+#[test]
+fn set_autopilot_reads_a_file() {
+    let desk = Desk::new();
+    let steps = "[set_autopilot: { config: a.hcl }, kill: s3, wait: 5m, assert: { voters: 3 }]";
+    desk.write("a.yaml", format!("consul: {{ version: 1.7.3 }}\naftermath: false\nsteps: {steps}"));
+    let breaks = |flag| {
+        desk.write("a.hcl", format!("autopilot {{ cleanup_dead_servers = {flag} }}"));
+        desk.churnsim("replay a.yaml --seed 0").stdout.contains("assert breaks")
+    };
+    assert_eq!([true, false].map(breaks), [true, false]);
+}

@@ -8,6 +8,7 @@ mod explore;
 mod library;
 mod real;
 mod run;
+mod secrets;
 mod shrink;
 mod verdicts;
 

@@ -33,6 +33,7 @@ fn an_expr_sees_the_fields_that_it_does_not_name() {
         "s1.len() > 6",
         "let a = [s1, s1]; a.dedup(); a.len() == 1",
         "s1.values().len() > 6",
+        "(s1.handle + s1).len() > 100",
         r#"s1["RUNNING".to_lower()]"#,
         r#""name" in s1"#,
         "s1 != s2 && s1 in [s2, s1]",

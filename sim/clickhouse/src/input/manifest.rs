@@ -17,14 +17,12 @@ const CONFIGURATION_KEYS: &str = "zookeeper users profiles quotas settings files
 const CLUSTER_KEYS: &str = "name zookeeper settings files templates schemaPolicy insecure secure secret pdbManaged \
                             pdbMaxUnavailable reconcile layout security";
 /// Fields that could change a verdict, and what the user is told of each.
-const NOT_MODELLED: [(&str, &str); 6] = [
+const NOT_MODELLED: [(&str, &str); 3] = [
     ("useTemplates", "`useTemplates` is not resolved: merge the templates into the manifest"),
     ("troubleshoot", "`troubleshoot` is not modelled"),
     ("configuration.zookeeper.keeper", "a `keeper` reference is taken to be the one modelled Keeper"),
-    ("reconcile.host.hooks", "reconcile hooks are not modelled"),
-    ("reconcile.cleanup.reconcileFailedObjects", "`cleanup.reconcileFailedObjects` is not modelled"),
-    ("reconcile.cleanup.unknownObjects.statefulSet", "`cleanup.unknownObjects.statefulSet` is taken to be Delete"),
 ];
+const FREE_FORM: [&str; 5] = ["settings", "profiles", "annotations", "command", "args"];
 
 pub struct Spec {
     pub name: Arc<str>,
@@ -89,6 +87,19 @@ impl ClusterSpec {
     }
 }
 
+/// Keeps from all output the values under a manifest's free-form keys, of which the model needs only a hash.
+pub fn withhold_free_text(node: &Node) {
+    node.list().unwrap_or_default().iter().for_each(withhold_free_text);
+    for (key, value) in node.entries().unwrap_or_default() {
+        if FREE_FORM.contains(&key.key()) { value.withhold() } else { withhold_free_text(value) }
+    }
+}
+
+/// The section `reconcile`, under either of its names.
+pub(super) fn reconcile_of(spec: &Node) -> Option<&Node> {
+    spec.get("reconcile").or(spec.get("reconciling"))
+}
+
 /// The installation in a file of one or more documents, or inline. A bare `spec` will do.
 pub fn load_manifest(node: &Node) -> Result<Node> {
     let mut documents = documents(node)?;
@@ -100,7 +111,7 @@ pub fn load_manifest(node: &Node) -> Result<Node> {
         .collect();
     documents.retain(|document| document.get("kind").map_or(document.get("spec").is_some(), |kind| kind.key() == KIND));
     match documents.len() {
-        1 => Ok(documents.remove(0)),
+        1 => Ok(documents.remove(0)).inspect(withhold_free_text),
         0 => Err(node
             .error(format!("there is no {KIND} here"))
             .help(format!("a manifest has `kind: {KIND}` and a `spec`"))),
@@ -121,8 +132,9 @@ impl Spec {
         );
 
         let name: Arc<str> = read_at(manifest, "metadata.name", Node::text)?.unwrap_or("chi").into();
-        let reconcile = spec.get("reconcile").or(spec.get("reconciling"));
-        let tuning = reconcile.map_or(Ok(operator.tuning), |reconcile| operator.tuning.with_manifest(reconcile))?;
+        let reconcile = reconcile_of(spec);
+        let tuning =
+            reconcile.map_or(Ok(operator.tuning), |reconcile| operator.tuning.with_manifest(reconcile, notes))?;
         let mut common = HostConfig::default();
         common.add(configuration, notes)?;
         let context =
@@ -181,7 +193,8 @@ impl Context<'_> {
     fn cluster(&self, node: &Node, room: usize, notes: &mut Vec<String>) -> Result<ClusterSpec> {
         node.fields(CLUSTER_KEYS.split_whitespace())?;
         let name: Arc<str> = node.read("name", Node::text)?.unwrap_or("cluster").into();
-        let tuning = node.read("reconcile", |reconcile| self.tuning.with_manifest(reconcile))?.unwrap_or(self.tuning);
+        let tuning =
+            node.read("reconcile", |reconcile| self.tuning.with_manifest(reconcile, notes))?.unwrap_or(self.tuning);
         let mut shards = Vec::new();
         for shard in Layout::read(node, room)?.shards {
             let shard_name: Arc<str> = shard.name.into();

@@ -10,7 +10,9 @@ use std::fmt;
 
 use churnsim_scenario::{Node, Result, Source};
 
-pub use self::manifest::{ClusterSpec, HostConfig, HostSpec, ShardPolicy, ShardSpec, Spec, load_manifest};
+pub use self::manifest::{
+    ClusterSpec, HostConfig, HostSpec, ShardPolicy, ShardSpec, Spec, load_manifest, withhold_free_text,
+};
 pub use self::operator_config::{OnFailure, OperatorConfig, Tuning};
 pub use self::schema::{read_schema, read_statements};
 pub use self::templates::PodTemplate;

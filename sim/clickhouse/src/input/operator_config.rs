@@ -18,6 +18,22 @@ const RECONCILE_PATHS: [(&str, &str); 8] = [
     ("host.wait.probes", "startup readiness"),
 ];
 
+/// Paths under `reconcile` that could change a verdict, each with the value that the model stands for, if there is one.
+const NOT_MODELLED: [(&str, Option<&str>); 9] = [
+    ("recovery", None),
+    ("statefulSet.recreate", None),
+    ("host.hooks", None),
+    ("host.wait.exclude", Some("true")),
+    ("host.wait.queries", Some("true")),
+    ("host.wait.include", Some("false")),
+    ("host.wait.replicas.delay", Some("10")),
+    ("cleanup.reconcileFailedObjects", None),
+    ("cleanup.unknownObjects.statefulSet", Some("Delete")),
+];
+/// Those that are read only from the operator's own config.
+const OPERATOR_ONLY: [&str; 4] =
+    ["statefulSet.create", "statefulSet.update", "host.wait.replicas.all", "host.wait.replicas.new"];
+
 /// Whether a changed path needs a restart. The last rule that matches counts.
 const RESTART_RULES: &str = "+settings/* -settings/access_control_path -settings/dictionaries_config -settings/max_server_memory_* \
     -settings/max_*_to_drop -settings/max_concurrent_queries -settings/models_config \
@@ -65,8 +81,28 @@ pub struct OperatorConfig {
 }
 
 impl Tuning {
-    /// With the keys of a `reconcile` section.
-    pub fn with_manifest(self, reconcile: &Node) -> Result<Self> {
+    /// With the keys of a manifest's `reconcile` section.
+    pub fn with_manifest(self, reconcile: &Node, notes: &mut Vec<String>) -> Result<Self> {
+        let has = |path: &&str| reconcile.at(path).is_some();
+        notes.extend(
+            OPERATOR_ONLY
+                .into_iter()
+                .filter(has)
+                .map(|path| format!("a manifest's `reconcile.{path}` is not modelled; set it under `operator_config`")),
+        );
+        self.with(reconcile, notes)
+    }
+
+    fn with(self, reconcile: &Node, notes: &mut Vec<String>) -> Result<Self> {
+        for (path, assumed) in NOT_MODELLED {
+            let Some(value) = reconcile.at(path) else { continue };
+            let text = flag(value).map_or(value.key(), |is_on| if is_on { "true" } else { "false" });
+            notes.extend(match assumed {
+                None => Some(format!("`reconcile.{path}` is not modelled")),
+                Some(assumed) if text.eq_ignore_ascii_case(assumed) => None,
+                Some(assumed) => Some(format!("`reconcile.{path}` is taken to be {assumed}")),
+            });
+        }
         let switch = |path, default| Ok(read_at(reconcile, path, flag)?.unwrap_or(default));
         let count = |path, default| {
             Ok(read_at(reconcile, path, |count| count.count_in(0..=10_000))?
@@ -80,7 +116,6 @@ impl Tuning {
             waits_for_readiness: switch("host.wait.probes.readiness", self.waits_for_readiness)?,
             drops_on_delete: switch("host.drop.replicas.onDelete", self.drops_on_delete)?,
             drops_on_lost_volume: switch("host.drop.replicas.onLostVolume", self.drops_on_lost_volume)?,
-
             ..self
         })
     }
@@ -102,7 +137,6 @@ impl OperatorConfig {
                 waits_for_readiness: true,
                 drops_on_delete: true,
                 drops_on_lost_volume: true,
-
                 grace_period: Duration::secs(30),
             },
             poll_timeout: Duration::secs(300),
@@ -151,10 +185,7 @@ impl OperatorConfig {
                 .map(|section| section.fields(keys.split(' ')))
                 .transpose()?;
         }
-        let ignored =
-            ["recovery", "statefulSet.recreate", "host.hooks"].into_iter().filter(|path| reconcile.at(path).is_some());
-        notes.extend(ignored.map(|path| format!("the operator's `reconcile.{path}` is not modelled")));
-        self.tuning = self.tuning.with_manifest(reconcile)?;
+        self.tuning = self.tuning.with(reconcile, notes)?;
         let positive = |path, default| {
             Ok(read_at(reconcile, path, seconds)?.filter(|time| *time > Duration::ZERO).unwrap_or(default))
         };

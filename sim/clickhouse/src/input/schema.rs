@@ -14,8 +14,21 @@ const GENERATED_CLUSTERS: [&str; 4] = ["{cluster}", "all-replicated", "all-shard
 pub fn read_statements(node: &Node) -> Result<Vec<Statement>> {
     match sql::parse(node.text()?) {
         Ok(statements) if statements.is_empty() => Err(node.expected("an SQL statement")),
-        result => result
-            .map_err(|error| node.error(format!("invalid SQL at character {}: {}", error.offset + 1, error.message))),
+        Ok(statements) => {
+            if node.key().contains('\'') && statements.iter().any(reaches_outside) {
+                node.withhold();
+            }
+            Ok(statements)
+        }
+        Err(error) => Err(node.error(format!("invalid SQL at character {}: {}", error.offset + 1, error.message))),
+    }
+}
+
+/// Whether its engine's arguments may be credentials.
+fn reaches_outside(statement: &Statement) -> bool {
+    match &statement.command {
+        Command::Create { object, .. } => object.engine == Engine::External,
+        command => matches!(command, Command::CreateDatabase(_, DatabaseEngine::External, _)),
     }
 }
 

@@ -3,6 +3,7 @@
 use churnsim_engine::{Digest, Duration};
 use churnsim_scenario::{Node, Result};
 
+use super::manifest::reconcile_of;
 use super::{Tuning, Version, list, read_at, seconds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,12 +62,12 @@ fn is_retain(policy: &Node) -> Result<bool> {
 
 impl<'a> Templates<'a> {
     pub fn read(spec: &'a Node) -> Result<Self> {
-        let is_kept = |path| Ok(read_at(spec, path, is_retain)? == Some(true));
+        let is_kept = |section, path| Ok(read_at(section, path, is_retain)? == Some(true));
+        let is_never_cleaned = reconcile_of(spec).map_or(Ok(false), |it| is_kept(it, "cleanup.unknownObjects.pvc"))?;
         Ok(Self {
             pods: list(spec, "templates.podTemplates")?,
             claims: list(spec, "templates.volumeClaimTemplates")?,
-            retains_by_default: is_kept("defaults.storageManagement.reclaimPolicy")?
-                || is_kept("reconcile.cleanup.unknownObjects.pvc")?,
+            retains_by_default: is_kept(spec, "defaults.storageManagement.reclaimPolicy")? || is_never_cleaned,
         })
     }
 

@@ -89,7 +89,7 @@ async fn create_schema(cue: &Cue<'_, ClickHouse>, hosts: &[HostId], schema: &[St
     }
 }
 
-/// Queries every object on every host, once no cache is stale: like a timed network fault, that ends by itself.
+/// Checks that every object reads and no table is read-only, on every host, once no cache is stale: like a timed network fault, that ends by itself.
 pub async fn follow_up(cue: &Cue<'_, ClickHouse>) {
     let caught_up = look(&cue.world()).stale_caches_end();
     cue.sleep_until(caught_up).await;
@@ -99,10 +99,8 @@ pub async fn follow_up(cue: &Cue<'_, ClickHouse>) {
         let hosts = world.state.hosts().filter(|_| spec.is_some_and(|spec| !spec.is_stopped && !spec.is_suspended));
         let mut twins = Twins::default();
         hosts.into_iter().find_map(|host| {
-            Some((
-                host,
-                format!("a query on {} fails: {}", world.handle(host), look(world).read_all(host, &mut twins).err()?),
-            ))
+            let error = look(world).read_all(host, &mut twins).and_then(|()| look(world).all_writable(host)).err()?;
+            Some((host, format!("a query on {} fails: {error}", world.handle(host))))
         })
     };
     if let Some((host, detail)) = failure {

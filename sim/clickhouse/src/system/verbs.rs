@@ -3,7 +3,7 @@
 use churnsim_scenario::{Args, Drawn, Field, Kind, Node, Nodes, Reader, Result, Shape, Value, Word, limits};
 
 use super::ClickHouse;
-use crate::input::{Spec, load_manifest, read_statements};
+use crate::input::{Spec, load_manifest, read_statements, withhold_free_text};
 use crate::sql::Statement;
 
 pub enum Verb {
@@ -39,6 +39,7 @@ pub const WORDS: &[Word<ClickHouse, Verb>] = &[
         doc: "`kubectl apply` of a file, or of a map merged into the manifest. It returns at once",
         shape: Shape::Value(Kind::MapOrPath),
         read: |reader, args| {
+            withhold_free_text(args);
             read_edit(
                 reader,
                 args,
@@ -123,12 +124,20 @@ pub const WORDS: &[Word<ClickHouse, Verb>] = &[
     },
 ];
 
-/// Tries the edit on the manifest as the steps so far leave it, to find its faults and the hosts that it adds.
+/// Tries the edit on each manifest that the steps so far may leave, to find the hosts that it adds. It is refused only
+/// if it fits none.
 fn read_edit(reader: &mut Reader<ClickHouse>, args: &Args, edit: Edit) -> Result<Verb> {
     let (system, mut notes) = (reader.system(), Vec::new());
-    let (manifest, spec) = edit.applied(reader.memory().as_ref(), &system, &mut notes)?;
-    *reader.memory() = Some(manifest);
-    spec.hosts().try_for_each(|host| reader.declare(host.handle.clone(), args))?;
+    let tries: Vec<_> =
+        reader.memories().iter().map(|before| edit.applied(before.as_ref(), &system, &mut notes)).collect();
+    if let (false, Some(Err(error))) = (tries.iter().any(Result::is_ok), tries.first()) {
+        return Err(error.clone());
+    }
+    reader.memories().clear();
+    for (manifest, spec) in tries.into_iter().flatten() {
+        reader.memories().push(Some(manifest));
+        spec.hosts().try_for_each(|host| reader.declare(host.handle.clone(), args))?;
+    }
     notes.into_iter().for_each(|note| reader.note(note));
     Ok(Verb::Apply(edit))
 }

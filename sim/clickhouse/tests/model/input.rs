@@ -83,3 +83,30 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn each_branch_of_one_of_edits_the_manifest_as_it_was_before() {
+    let replace = "apply: { spec: { configuration: { clusters: [{ name: c2 }] } } }";
+    let steps = format!(
+        " [one_of: [[{replace}], [scale: {{ cluster: c1, shards: 2 }}]], scale: {{ replicas: 2 }}, delete_pod: [c1-1-1, c2-0-1]]"
+    );
+    crate::parse(&crate::text("", 1, crate::SCHEMA, &steps)).map(drop).unwrap_or_else(|errors| panic!("{errors}"));
+}
+
+#[test]
+fn reconcile_is_read_under_both_names_and_its_other_keys_get_notes() {
+    for section in ["reconcile", "reconciling"] {
+        let keys = "cleanup: { unknownObjects: { pvc: Retain } }, host: { wait: { exclude: no, queries: yes } },
+            statefulSet: { update: { timeout: 1 } }";
+        let text = crate::text("", 1, crate::SCHEMA, " [scale: { shards: 1 }]")
+            .replace(", reclaimPolicy: Retain", "")
+            .replace("replicasCount: 1", "shardsCount: 2")
+            .replace("      defaults:", &format!("      {section}: {{ {keys} }}\n      defaults:"));
+        assert!(crate::run(&text, 0).violation("acked_writes_survive").is_none());
+        let notes = crate::parse(&text).unwrap().variants[0].notes().join("\n");
+        assert!(
+            notes.contains("exclude") && notes.contains("statefulSet.update") && !notes.contains("queries"),
+            "{notes}"
+        );
+    }
+}

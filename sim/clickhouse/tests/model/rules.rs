@@ -89,6 +89,7 @@ fn requests_fail_while_replicated_tables_stay_read_only() {
     let broken = |steps| run(&text("", 2, REPLICATED, steps), 0).violation("requests_succeed").cloned();
     assert!(broken(" [stop: keeper]").unwrap().detail.contains("TABLE_IS_READ_ONLY"));
     assert!(broken(" [restart: { node: keeper, down: 30s }]").is_none());
+    assert!(run(&text("", 2, REPLICATED, " [partition: [keeper]]"), 0).violation("follow_up").is_some());
 }
 
 #[test]

@@ -92,10 +92,14 @@ impl Layer {
         Ok(layer)
     }
 
-    /// Reads the keys of the section `autopilot`.
+    /// Reads the keys of the section `autopilot`, or the path of a file that has them or that section.
     pub fn read_autopilot(node: &Node) -> Result<Self> {
         let mut layer = Self::default();
-        layer.add(node, "autopilot.", Scope::Group, &mut Vec::new())?;
+        for map in super::files::load(node)? {
+            for block in map.get("autopilot").unwrap_or(&map).one_or_many() {
+                layer.add(block, "autopilot.", Scope::Group, &mut Vec::new())?;
+            }
+        }
         Ok(layer)
     }
 
@@ -135,11 +139,15 @@ impl Layer {
                         "node IDs derived from the host are not modelled, so `disable_host_node_id` is ignored".into(),
                     );
                 }
+                // A service's checks can hold headers and commands.
+                let blocks = value.one_or_many().iter().flat_map(|block| block.entries().unwrap_or_default());
+                blocks.filter(|(field, _)| field.key() != "name").for_each(|(_, value)| value.withhold());
                 self.sets_join_list |= JOIN_LISTS.contains(&path.as_str());
                 self.settings.push((*set, value.clone()));
-            } else if is_in(NOT_MODELLED) {
-                notes.push(format!("the config key `{path}` is not modelled"));
-            } else if !is_in(IRRELEVANT) {
+            } else if is_in(NOT_MODELLED) || is_in(IRRELEVANT) {
+                value.withhold();
+                notes.extend(is_in(NOT_MODELLED).then(|| format!("the config key `{path}` is not modelled")));
+            } else {
                 let all = MODELLED.iter().map(|(known, _)| *known).chain(SECTIONS);
                 let all = all.chain(NOT_MODELLED.split_whitespace()).chain(IRRELEVANT.split_whitespace());
                 let siblings = all.filter_map(|known| known.strip_prefix(section)).filter(|known| !known.contains('.'));

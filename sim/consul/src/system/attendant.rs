@@ -13,7 +13,7 @@ const WRITE_PATIENCE: Duration = Duration::secs(20);
 
 pub trait Attendant: Driver<Consul> {
     /// The hosts, their clusters and their configs.
-    fn books(&self) -> &World;
+    fn books(&mut self) -> &mut World;
     fn leader_of(&self, cluster: ClusterId) -> Option<HostId>;
     /// The running voters that can be made to lead, once there is a leader.
     fn heirs(&self, cluster: ClusterId) -> Option<Vec<HostId>>;
@@ -53,7 +53,7 @@ pub async fn write_patiently<D: Attendant>(cue: &Cue<'_, Consul, D>, host: HostI
 }
 
 impl Attendant for World {
-    fn books(&self) -> &World {
+    fn books(&mut self) -> &mut World {
         self
     }
 

@@ -19,11 +19,11 @@ pub type Cue<'a> = churnsim_scenario::Cue<'a, Consul>;
 
 /// From the launch of the binary until it listens.
 const START_UP: DurationRange = DurationRange::new(Duration::millis(50), Duration::millis(100));
-const DEFAULT_KEY: &str = "churnsim";
+pub const DEFAULT_KEY: &str = "churnsim";
 /// A request crosses up to two pooled connections, and each can be dead once.
-const RECONNECTIONS: u32 = 2;
+pub const RECONNECTIONS: u32 = 2;
 
-fn refused<T>(why: impl ToString) -> Done<T> {
+pub fn refused<T>(why: impl ToString) -> Done<T> {
     Err(Failure::Refused(why.to_string()))
 }
 
@@ -220,29 +220,14 @@ pub async fn provision(cue: &Cue<'_>, cluster: ClusterId, role: Role) -> HostId 
 
 async fn add(cue: &Cue<'_>, addition: &Addition) -> Done<Vec<HostId>> {
     let original = addition.clone_of.map(|original| cue.picks[original][0]);
-    let like = original.map(|original| {
-        let machine = &cue.world().state.fleet[original];
-        (machine.cluster, machine.role)
-    });
-    let cluster = addition.cluster.or(like.map(|(cluster, _)| cluster)).expect("a cluster or an original is named");
-    let one_clone = like.filter(|_| addition.counts.is_empty()).map(|(_, role)| (role, 1));
-    let mut hosts = Vec::new();
-    for role in addition
-        .counts
-        .iter()
-        .copied()
-        .chain(one_clone)
-        .flat_map(|(role, count)| std::iter::repeat_n(role, count as usize))
-    {
+    let (newcomers, mut hosts) = (cue.world().state.fleet.newcomers(addition, original), Vec::new());
+    for (cluster, role) in newcomers {
         let host = provision(cue, cluster, role).await;
         let world = &mut *cue.world();
         if let Some(original) = original {
             *world.sim.disk_mut(host) = world.sim.disk(original);
-            let id = world.sim.hosts()[original].identity.id;
-            world.sim.hosts_mut().set_id(host, Some(id));
         }
-        world.state.fleet.reconfigure(&mut world.sim, host, &addition.config);
-        world.state.fleet.take_configured_address(&mut world.sim, host);
+        world.state.fleet.equip(&mut world.sim, host, original, &addition.config);
         hosts.push(host);
     }
     cue.on_each(&hosts, |host| act(cue, host, &HostAction::Start)).await?;

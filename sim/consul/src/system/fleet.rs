@@ -6,7 +6,8 @@ use std::sync::Arc;
 use churnsim_engine::{HostId, Ip, Name, NameMap, Record, Sim, fact};
 
 use super::Consul;
-use super::setup::ClusterId;
+use super::setup::{ClusterId, localise};
+use super::verbs::Addition;
 use crate::agent::Agent;
 use crate::config::{AgentConfig, Layer, Role};
 use crate::facts;
@@ -24,7 +25,7 @@ pub struct Fleet {
     machines: Vec<Machine>,
     /// The server hosts of each cluster, destroyed ones included.
     servers: Vec<Vec<HostId>>,
-    /// The DNS names that were made to follow a cluster's servers.
+    /// The DNS names that were made to follow a cluster's servers. Each cluster's own comes first, in their order.
     service_names: Vec<(String, ClusterId)>,
     /// Every handle that the run can come to have.
     handles: Vec<String>,
@@ -61,16 +62,43 @@ impl Fleet {
     }
 
     pub fn reconfigure(&mut self, sim: &mut Sim<Agent>, host: HostId, layer: &Layer) {
-        let config = Arc::make_mut(&mut self.machines[host.index()].config);
+        let Machine { cluster, config, .. } = &mut self.machines[host.index()];
+        let config = Arc::make_mut(config);
         layer.apply(config);
+        localise(config, &self.service_names[cluster.0].0);
         // The name is the host's from now on, so that a later `rename` changes it.
         if let Some(name) = config.node_name.take() {
             sim.hosts_mut().rename(host, Some(&name));
         }
     }
 
+    /// The cluster and the role of each host that a step adds.
+    pub fn newcomers(&self, addition: &Addition, original: Option<HostId>) -> Vec<(ClusterId, Role)> {
+        let like = original.map(|original| &self[original]);
+        let cluster = addition.cluster.or(like.map(|it| it.cluster)).expect("a cluster or an original is named");
+        let one_clone = like.filter(|_| addition.counts.is_empty()).map(|it| (it.role, 1));
+        let counts = addition.counts.iter().copied().chain(one_clone);
+        counts.flat_map(|(role, count)| std::iter::repeat_n((cluster, role), count as usize)).collect()
+    }
+
+    /// Gives an added host its step's config, and its original's node ID if it is a clone.
+    pub fn equip(&mut self, sim: &mut Sim<Agent>, host: HostId, original: Option<HostId>, config: &Layer) {
+        if let Some(id) = original.map(|original| sim.hosts()[original].identity.id) {
+            sim.hosts_mut().set_id(host, Some(id));
+        }
+        self.reconfigure(sim, host, config);
+        self.take_configured_address(sim, host);
+    }
+
+    /// Gives a host the gossip key and datacenter of another, which steps may have changed from the group's.
+    pub fn admit_like(&mut self, host: HostId, member: HostId) {
+        let model = Arc::clone(&self[member].config);
+        let config = Arc::make_mut(&mut self.machines[host.index()].config);
+        (config.gossip_key, config.datacenter) = (model.gossip_key, model.datacenter.clone());
+    }
+
     /// Moves a new host to the address that its config binds, if that is free.
-    pub fn take_configured_address(&self, sim: &mut Sim<Agent>, host: HostId) {
+    fn take_configured_address(&self, sim: &mut Sim<Agent>, host: HostId) {
         let Some(ip) = self[host].config.address else { return };
         match sim.change_ip(host, Some(ip)) {
             Err(holder) if sim.hosts()[holder].boots == 0 && self[holder].config.address != Some(ip) => {

@@ -90,6 +90,11 @@ pub fn read(block: &Node, notes: &mut Vec<String>) -> Result<Consul> {
     Ok(Consul { clusters, groups })
 }
 
+/// Makes `consul.service` in a join list stand for the servers of the agent's own cluster.
+pub fn localise(config: &mut AgentConfig, service_name: &str) {
+    config.retry_join.iter_mut().filter(|name| *name == SERVICE_NAME).for_each(|name| service_name.clone_into(name));
+}
+
 impl Cluster {
     fn read(block: &Node, prefix: String, notes: &mut Vec<String>) -> Result<Self> {
         let version = block
@@ -109,11 +114,7 @@ impl Cluster {
             config.retry_join = vec![service_name.clone()];
             common.apply(&mut config);
             layer(key)?.apply(&mut config);
-            config
-                .retry_join
-                .iter_mut()
-                .filter(|name| *name == SERVICE_NAME)
-                .for_each(|name| name.clone_from(&service_name));
+            localise(&mut config, &service_name);
             Ok(Arc::new(config))
         };
         let mut cluster = Self {

@@ -53,3 +53,16 @@ fn an_agent_keeps_its_keyring_until_it_is_wiped() {
 fn a_cluster_that_cannot_boot_is_stuck() {
     is_refused("version: 1.15, config: { bootstrap_expect: 5 }", "wait: 1s", "the servers elect no leader");
 }
+
+#[test]
+fn the_fresh_client_has_the_key_that_the_cluster_has_come_to_use() {
+    let text = "consul: { version: 1.15.4, clients: 1 }\nbegin: stopped
+steps: [set_config: { node: all, config: { encrypt: abc } }, start: all, until: settled]";
+    assert_eq!(crate::run_seed(text, 0, false).outcome(), churnsim_scenario::Outcome::Pass);
+}
+
+#[test]
+fn the_default_join_name_means_a_nodes_own_cluster() {
+    let text = "consul: { version: 1.15.4, clusters: { a: {}, b: {} }, node_config: { s1: { retry_join: [consul.service] } } }";
+    assert_eq!(crate::run_seed(text, 0, false).outcome(), churnsim_scenario::Outcome::Pass);
+}

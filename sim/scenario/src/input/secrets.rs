@@ -26,14 +26,35 @@ const SECRET_TEXTS: &[&str] = &[
     "azure",
 ];
 /// The keys of a scenario whose own keys are names that the user chose, such as `enough_users`.
-const NAMING_KEYS: [&str; 2] = ["invariants", "variants"];
+const NAMING_KEYS: [&str; 3] = ["clusters", "invariants", "variants"];
 
 fn mentions(text: &str, words: &[&str]) -> bool {
-    let text = text.to_ascii_lowercase();
+    let mut text = text.to_ascii_lowercase();
+    // SQL may put a space before the bracket of an engine's or a function's arguments.
+    let has_literal = text.contains('\'');
+    text.retain(|letter| !(has_literal && letter.is_whitespace()));
     words.iter().any(|word| text.contains(word))
 }
 
 impl Node {
+    /// Whether this is a scalar that must never print.
+    pub fn is_secret(&self) -> bool {
+        self.is_secret || self.as_text().is_some() && self.span.source.withheld().contains_key(&self.span.range.start)
+    }
+
+    /// Makes a secret of each text within this node, in all its copies. A reader does so where the user may write
+    /// anything, and it cannot tell what is harmless. Numbers and flags still print.
+    pub fn withhold(&self) {
+        match &self.value {
+            Value::Scalar(text) if text.parse::<f64>().is_err() && self.flag().is_err() => {
+                self.span.source.withheld().insert(self.span.range.start, self.span.range.end);
+            }
+            Value::List(items) => items.iter().for_each(Self::withhold),
+            Value::Map(entries) => entries.iter().for_each(|(_, value)| value.withhold()),
+            Value::Null | Value::Scalar(_) => {}
+        }
+    }
+
     /// Marks what its own text or keys make secret. The nodes within it have been marked already.
     pub(super) fn mark_secrets(&mut self) {
         self.is_secret = self.as_text().is_some_and(|text| mentions(text, SECRET_TEXTS));

@@ -1,6 +1,6 @@
 //! Input texts, and places in them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
@@ -19,12 +19,15 @@ pub struct Source {
     secrets: OnceLock<Vec<Range<usize>>>,
     /// Where the scalars start that have been read as paths.
     paths: Mutex<BTreeSet<usize>>,
+    /// The start and end of each scalar that a reader has made a secret.
+    withheld: Mutex<BTreeMap<usize, usize>>,
 }
 
 impl Source {
     /// A text that errors will place at `path`. Paths within it are relative to that.
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), text: text.into(), secrets: OnceLock::new(), paths: Mutex::default() })
+        let (secrets, paths, withheld) = Default::default();
+        Arc::new(Self { path: path.into(), text: text.into(), secrets, paths, withheld })
     }
 
     /// Reads a file of UTF-8, or of UTF-16 with a byte-order mark.
@@ -63,6 +66,10 @@ impl Source {
         self.paths.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub(super) fn withheld(&self) -> MutexGuard<'_, BTreeMap<usize, usize>> {
+        self.withheld.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn allow_quoting(&self, secrets: Vec<Range<usize>>) {
         self.secrets.get_or_init(|| secrets);
     }
@@ -70,8 +77,9 @@ impl Source {
     /// The text with its secrets blanked, byte for byte.
     pub(super) fn quotable_text(&self) -> Option<String> {
         let mut bytes = self.text.clone().into_bytes();
-        for secret in self.secrets.get()? {
-            bytes.get_mut(secret.clone())?.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b'*');
+        for secret in self.secrets.get()?.iter().cloned().chain(self.withheld().iter().map(|(&start, &end)| start..end))
+        {
+            bytes.get_mut(secret)?.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b'*');
         }
         String::from_utf8(bytes).ok()
     }

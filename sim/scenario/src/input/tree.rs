@@ -93,11 +93,6 @@ impl Node {
         self.as_text().is_some() && self.span.source.paths().contains(&self.span.range.start)
     }
 
-    /// Whether this is a scalar that must never print.
-    pub fn is_secret(&self) -> bool {
-        self.is_secret
-    }
-
     /// The items of a list. Nothing is an empty list.
     pub fn list(&self) -> Result<&[Self]> {
         match &self.value {
@@ -178,7 +173,7 @@ impl fmt::Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.value {
             Value::Null => f.write_str("null"),
-            Value::Scalar(_) if self.is_secret => f.write_str("REDACTED"),
+            Value::Scalar(_) if self.is_secret() => f.write_str("REDACTED"),
             Value::Scalar(text) => f.write_str(&quoted(text)),
             Value::List(items) => write!(f, "[{}]", items.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")),
             Value::Map(entries) if entries.is_empty() => f.write_str("{}"),

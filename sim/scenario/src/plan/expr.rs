@@ -59,8 +59,8 @@ pub(super) fn mentions(text: &str, word: &str) -> bool {
 
 /// Whether the text may print a whole state, which is the one misuse of a [`Part`] that is no error.
 fn may_print(text: &str) -> bool {
-    let may_join_text = text.contains('`') || text.contains('+') && text.contains('"');
-    may_join_text || words(text).any(|word| ["to_json", "to_string", "to_debug"].contains(&word))
+    let prints = |word| ["append", "to_json", "to_string", "to_debug"].contains(&word);
+    text.contains(['`', '+']) || words(text).any(prints)
 }
 
 impl Exprs {

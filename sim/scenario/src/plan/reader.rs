@@ -62,7 +62,7 @@ pub struct Reader<S: System> {
     /// The numbers of the steps whose change no later step has started a process to read.
     pub(super) unread_changes: Vec<usize>,
     pub(super) errors: Errors,
-    memory: Option<Node>,
+    memories: Vec<Option<Node>>,
 }
 
 impl<S: System> Reader<S> {
@@ -85,7 +85,7 @@ impl<S: System> Reader<S> {
             notes: notes.into_iter().collect(),
             unread_changes: Vec::new(),
             errors: Errors::default(),
-            memory: None,
+            memories: vec![None],
         };
         reader.count_hosts(reader.handles.len() as u64, block)?;
         Ok(reader)
@@ -96,9 +96,10 @@ impl<S: System> Reader<S> {
         Arc::clone(&self.system)
     }
 
-    /// A tree that the system may keep from one verb to the next, such as a manifest as edited so far.
-    pub fn memory(&mut self) -> &mut Option<Node> {
-        &mut self.memory
+    /// A tree that the system may keep from one verb to the next, such as a manifest as edited so far. There is one for
+    /// each way through the `one_of` steps so far, up to a limit.
+    pub fn memories(&mut self) -> &mut Vec<Option<Node>> {
+        &mut self.memories
     }
 
     /// Tells the user something about the input, once.
@@ -106,7 +107,7 @@ impl<S: System> Reader<S> {
         self.notes.insert(note);
     }
 
-    /// Says that the step changes what a process reads at its next start, so that the user is told if none follows.
+    /// Says that the step changes what a process reads at its next start, so that the user is told if nothing starts later.
     pub fn awaits_start(&mut self) {
         if let [number] = self.position[..] {
             self.unread_changes.push(number);

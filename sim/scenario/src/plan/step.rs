@@ -1,6 +1,7 @@
 //! A step: one verb, and the keys that may stand beside it.
 
 use churnsim_engine::{Digest, Duration};
+use indexmap::IndexMap;
 
 use super::reader::Times;
 use super::{Action, Drawn, Reader, Slots};
@@ -8,6 +9,8 @@ use crate::{Node, Result, System, limits};
 
 /// The keys beside a verb.
 pub const MODIFIERS: [&str; 7] = ["name", "as", "timeout", "measure", "may_fail", "must_fail", "for"];
+
+const MOST_MEMORIES: usize = 16;
 
 /// Whether a step is meant to succeed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,14 +80,23 @@ impl<S: System> Reader<S> {
         if node.list()?.is_empty() {
             return Err(node.expected("a list of step lists"));
         }
+        let (before, mut after) = (self.memories().clone(), IndexMap::new());
         let branch = |(index, branch): (usize, &Node)| {
             let single = Node::new(crate::Value::List(vec![branch.clone()]), branch.span.clone());
             self.position.push(index + 1);
             let steps = self.looped_steps(if branch.is_map() { &single } else { branch }, runs_all.into(), 1);
             self.position.pop();
+            if !runs_all {
+                let left = std::mem::replace(self.memories(), before.clone()).into_iter();
+                after.extend(left.map(|memory| (memory.as_ref().map(|tree| tree.digest().value()), memory)));
+            }
             steps
         };
-        node.list()?.iter().enumerate().map(branch).collect()
+        let branches = node.list()?.iter().enumerate().map(branch).collect();
+        if !runs_all {
+            *self.memories() = after.into_values().take(MOST_MEMORIES).collect();
+        }
+        branches
     }
 
     fn step(&mut self, node: &Node) -> Result<Step<S>> {

@@ -13,8 +13,8 @@ use crate::system::setup::ClusterId;
 use crate::system::verbs::KeyValue;
 
 impl Attendant for Rig {
-    fn books(&self) -> &World {
-        &self.ledger
+    fn books(&mut self) -> &mut World {
+        &mut self.ledger
     }
 
     fn leader_of(&self, cluster: ClusterId) -> Option<HostId> {

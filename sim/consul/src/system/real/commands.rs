@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 
 use churnsim_engine::{Duration, HostId, Power};
-use churnsim_scenario::{Done, Driver, Failure, HostAction, Nodes};
+use churnsim_scenario::{Done, Driver, HostAction, Nodes};
 use serde_json::{Value, json};
 use ureq::http::{Method, StatusCode};
 
@@ -14,20 +14,14 @@ use super::process::News;
 use super::rig::{Cue, Rig, too_busy};
 use super::transfer::make_leader;
 use crate::config::{AgentConfig, AutopilotConfig, Layer, Role};
+use crate::system::commands::{DEFAULT_KEY, RECONNECTIONS, refused};
 use crate::system::setup::ClusterId;
 use crate::system::verbs::{Addition, KeyValue, Target, Verb};
 use crate::wire::RPC_PORT;
 
-const DEFAULT_KEY: &str = "churnsim";
 /// An agent answers within a fraction of a second, unless the processor is starved.
 const MAX_START_UP: Duration = Duration::secs(5);
 const AUTOPILOT: &str = "operator/autopilot/configuration";
-/// A request crosses up to two pooled connections, and each can be dead once.
-const RECONNECTIONS: u32 = 2;
-
-pub fn refused<T>(why: impl ToString) -> Done<T> {
-    Err(Failure::Refused(why.to_string()))
-}
 
 pub async fn act(cue: &Cue<'_>, host: HostId, action: &HostAction) -> Done {
     cue.world().apply(host, action)?;
@@ -231,25 +225,16 @@ async fn add(cue: &Cue<'_>, addition: &Addition) -> Done<Vec<HostId>> {
 }
 
 fn provision_all(rig: &mut Rig, addition: &Addition, original: Option<HostId>) -> Vec<HostId> {
-    let like = original.map(|original| (rig.cluster(original), rig.ledger.state.fleet[original].role));
-    let cluster = addition.cluster.or(like.map(|(cluster, _)| cluster)).expect("a cluster or an original is named");
-    let one_clone = like.filter(|_| addition.counts.is_empty()).map(|(_, role)| (role, 1));
-    let counts = addition.counts.iter().copied().chain(one_clone);
-    let add_one = |role| {
+    let newcomers = rig.ledger.state.fleet.newcomers(addition, original);
+    let add_one = |(cluster, role)| {
         let host = provision(rig, cluster, role);
-        if let Some(original) = original {
-            let (id, disk) = (rig.hosts()[original].identity.id, rig.disk(original));
-            rig.ledger.sim.hosts_mut().set_id(host, Some(id));
-            if disk.exists() {
-                rig.attempt(|rig| output_of(tool("cp").arg("-R").arg(disk).arg(rig.disk(host)), "").map(drop));
-            }
+        if let Some(disk) = original.map(|original| rig.disk(original)).filter(|disk| disk.exists()) {
+            rig.attempt(|rig| output_of(tool("cp").arg("-R").arg(disk).arg(rig.disk(host)), "").map(drop));
         }
-        let ledger = &mut rig.ledger;
-        ledger.state.fleet.reconfigure(&mut ledger.sim, host, &addition.config);
-        ledger.state.fleet.take_configured_address(&mut ledger.sim, host);
+        rig.ledger.state.fleet.equip(&mut rig.ledger.sim, host, original, &addition.config);
         host
     };
-    counts.flat_map(|(role, count)| std::iter::repeat_n(role, count as usize)).map(add_one).collect()
+    newcomers.into_iter().map(add_one).collect()
 }
 
 /// The names that a target stands for, each with its host if it was named by one.

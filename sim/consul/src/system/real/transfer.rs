@@ -6,8 +6,8 @@ use std::net::TcpStream;
 use churnsim_engine::{Duration, HostId, Ip};
 use churnsim_scenario::{Done, Driver};
 
-use super::commands::refused;
 use super::rig::{Cue, Rig};
+use crate::system::commands::refused;
 use crate::wire::RPC_PORT;
 use crate::{Consul, Version};
 
