@@ -9,7 +9,7 @@ use std::process::Command;
 use bugs::{BUGS, NO_GUIDANCE};
 use serde_json::Value;
 
-const SEARCH_SEEDS: u64 = 11;
+const SEARCH_SEEDS: u64 = 40;
 /// Each search for the late learner takes about a minute.
 const LATE_LEARNER_SEEDS: u64 = 6;
 /// A search that finds nothing counts as having taken this many runs.

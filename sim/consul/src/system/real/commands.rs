@@ -21,9 +21,15 @@ use crate::wire::RPC_PORT;
 
 /// An agent answers within a fraction of a second, unless the processor is starved.
 const MAX_START_UP: Duration = Duration::secs(5);
+/// A SIGTERM that comes this soon can reach the handler that aborts the start-up, which logs it and does no more.
+const DEAF_TIME: Duration = Duration::millis(200);
 const AUTOPILOT: &str = "operator/autopilot/configuration";
 
 pub async fn act(cue: &Cue<'_>, host: HostId, action: &HostAction) -> Done {
+    let up_since = cue.world().agents.get(&host).map(|agent| agent.up_since);
+    if let (HostAction::Stop, Some(up_since)) = (action, up_since) {
+        cue.sleep_until(up_since + DEAF_TIME).await;
+    }
     cue.world().apply(host, action)?;
     let boot = cue.world().hosts()[host].boots;
     match action {

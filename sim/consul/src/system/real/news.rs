@@ -40,6 +40,9 @@ impl Rig {
         let (now, ip) = (self.now(), self.hosts()[host].started_as.ip);
         let Some(agent) = self.agents.get_mut(&host) else { return false };
         let old = agent.sight.replace(sight.clone());
+        if old.is_none() {
+            agent.up_since = now;
+        }
         if old.as_ref().and_then(|old| old.live_leader(ip)) != sight.live_leader(ip) {
             (agent.led_since, agent.cannot_forward) = (sight.live_leader(ip).map_or(Time::NEVER, |_| now), false);
         }
