@@ -1,7 +1,5 @@
 //! The distinct failures so far, and which of them a failing run repeats.
 
-use std::collections::BTreeSet;
-
 use churnsim_engine::BranchId;
 use churnsim_scenario::Run;
 
@@ -18,8 +16,6 @@ pub struct Finding {
     pub first_run: u64,
     /// How many runs showed it.
     pub runs: u64,
-    /// The branches that the specimen reaches.
-    reached: BTreeSet<BranchId>,
 }
 
 #[derive(Default)]
@@ -31,13 +27,13 @@ pub struct Findings {
 impl Findings {
     /// Returns its index.
     pub fn add(&mut self, specimen: Specimen, first_run: u64) -> usize {
-        self.all.push(Finding { reached: specimen.run.coverage.branches(), specimen, first_run, runs: 0 });
+        self.all.push(Finding { specimen, first_run, runs: 0 });
         self.all.len() - 1
     }
 
     /// The branch that is taken for the finding's cause, by the runs so far.
     pub fn cause(&self, finding: &Finding) -> Option<BranchId> {
-        self.census.suspect(&finding.reached)
+        self.census.suspect(&finding.specimen.run.coverage)
     }
 
     pub fn has_symptom(&self, symptom: &Symptom) -> bool {
@@ -47,7 +43,7 @@ impl Findings {
     /// The finding that breaks the same invariant, and whose cause the run reaches. Failing that, the one that has the
     /// symptom, and whose verbs the draft has too.
     pub fn explanation(&self, draft: &Draft, run: &Run, symptom: &Symptom) -> Option<usize> {
-        let (reached, verbs) = (run.coverage.branches(), draft.verbs());
+        let (reached, verbs) = (&run.coverage, draft.verbs());
         let numbered = || self.all.iter().enumerate();
         let by_cause = numbered().find(|(_, finding)| {
             finding.specimen.symptom.invariant == symptom.invariant

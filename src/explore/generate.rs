@@ -18,8 +18,7 @@ struct Generator {
 /// What fills in one move.
 struct Filling<'a> {
     target: &'a Target,
-    shape: Rng,
-    timing: Rng,
+    rng: Rng,
 }
 
 /// The steps of `start`, and then some moves. Every choice is made here, so the result has no range and no `one_of`.
@@ -35,8 +34,8 @@ pub fn procedure(space: &Space, start: &Draft, recipe: &Recipe) -> Draft {
         if turn.gap > Duration::ZERO && !generator.draft.steps.is_empty() {
             generator.in_new_part(|generator| generator.push(Some(entry("wait", scalar(turn.gap))), false));
         }
-        let [shape, timing] = [turn.shape, turn.timing].map(|seed| Rng::new(seed, "move", [0, 0]));
-        generator.in_new_part(|generator| generator.add_move(chosen, &mut Filling { target, shape, timing }));
+        let rng = Rng::new(turn.seed, "move", [0, 0]);
+        generator.in_new_part(|generator| generator.add_move(chosen, &mut Filling { target, rng }));
     }
     generator.draft
 }
@@ -55,7 +54,7 @@ impl Generator {
 
     fn add_move(&mut self, chosen: &Move, filling: &mut Filling) {
         if let Some(guard) = &chosen.guard
-            && (self.draft.care == Care::Careful || filling.shape.below(2) == 0)
+            && (self.draft.care == Care::Careful || filling.rng.below(2) == 0)
         {
             self.push(filling.fill(guard), true);
         }
@@ -66,9 +65,9 @@ impl Generator {
         for template in templates {
             match template {
                 Template::Step(step) => self.push(filling.fill(step), false),
-                Template::Maybe(_) if filling.shape.below(2) == 0 => {}
+                Template::Maybe(_) if filling.rng.below(2) == 0 => {}
                 Template::Maybe(steps) => self.in_new_part(|generator| generator.add_steps(steps, filling)),
-                Template::OneOf(branches) => self.add_steps(&branches[filling.shape.index(branches.len())], filling),
+                Template::OneOf(branches) => self.add_steps(&branches[filling.rng.index(branches.len())], filling),
             }
         }
     }
@@ -82,10 +81,10 @@ impl Filling<'_> {
         map_scalars(step, &mut |value| {
             let text = words.iter().fold(value.key().to_owned(), |text, (word, meaning)| text.replace(word, meaning));
             let choices: Vec<&str> = if text.contains(' ') { vec![&text] } else { text.split('|').collect() };
-            let choice = choices[self.shape.index(choices.len())];
+            let choice = choices[self.rng.index(choices.len())];
             match scalar(choice).duration_range() {
                 Ok(range) if range.low < range.high => {
-                    Some(scalar(self.timing.within(range).floor_to(Duration::millis(100)).max(range.low)))
+                    Some(scalar(self.rng.within(range).floor_to(Duration::millis(100)).max(range.low)))
                 }
                 _ if choice == value.key() => Some(value.clone()),
                 _ => (!choice.is_empty()).then(|| scalar(choice)),

@@ -5,7 +5,6 @@ mod draft;
 mod edits;
 mod findings;
 mod generate;
-mod guide;
 mod recipe;
 mod search;
 mod secrets;

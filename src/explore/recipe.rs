@@ -1,4 +1,4 @@
-//! The choices that make one procedure, in a form that can be varied a little.
+//! The choices that make one procedure.
 
 use churnsim_engine::{Duration, Rng};
 
@@ -19,19 +19,16 @@ const GAPS: [Duration; 8] = [
 const SEEDS: u64 = 10_000;
 
 /// One move of a procedure.
-#[derive(Clone, Copy)]
 pub struct Turn {
     /// An index into the space's moves, and one into its targets.
     pub action: usize,
     pub target: usize,
     /// The pause before it.
     pub gap: Duration,
-    /// The seeds of the move's own choices, and of its durations.
-    pub shape: u64,
-    pub timing: u64,
+    /// The seed of the move's own choices and durations.
+    pub seed: u64,
 }
 
-#[derive(Clone)]
 pub struct Recipe {
     pub turns: Vec<Turn>,
     /// The seed of the run.
@@ -43,7 +40,7 @@ impl Turn {
     fn draw(space: &Space, actions: &[usize], rng: &mut Rng) -> Self {
         let weighted = actions.iter().map(|&action| (u64::from(space.moves[action].weight), action));
         let action = rng.pick_weighted(weighted).expect("every move has a weight");
-        Self { action, target: target(space, action, rng), gap: gap(rng), shape: rng.bits(), timing: rng.bits() }
+        Self { action, target: target(space, action, rng), gap: gap(rng), seed: rng.bits() }
     }
 }
 
@@ -59,7 +56,7 @@ fn gap(rng: &mut Rng) -> Duration {
 }
 
 impl Recipe {
-    pub fn fresh(space: &Space, rng: &mut Rng) -> Self {
+    pub fn draw(space: &Space, rng: &mut Rng) -> Self {
         // A run with few kinds of move repeats and combines them, which one with all kinds seldom does.
         let mut actions: Vec<usize> = (0..space.moves.len()).filter(|_| rng.below(2) == 0).collect();
         if actions.is_empty() {
@@ -67,36 +64,5 @@ impl Recipe {
         }
         let length = *space.length.start() + rng.index(space.length.clone().count());
         Self { turns: (0..length).map(|_| Turn::draw(space, &actions, rng)).collect(), seed: rng.below(SEEDS) }
-    }
-
-    /// The recipe with one or two changes. On the same seed, all before the first change happens as it did.
-    /// `donor` may lend a move.
-    pub fn varied(&self, space: &Space, donor: &Self, rng: &mut Rng) -> Self {
-        let mut turns = self.turns.clone();
-        for _ in 0..=rng.below(2) {
-            let (at, all) = (rng.index(turns.len()), Vec::from_iter(0..space.moves.len()));
-            let turn = &mut turns[at];
-            let added = match rng.below(8) {
-                0 => Some(Turn::draw(space, &all, rng)),
-                1 => rng.pick(&donor.turns).copied(),
-                2 => Some(Turn { target: target(space, turn.action, rng), gap: gap(rng), ..*turn }),
-                change => {
-                    match change {
-                        3 => turn.shape = rng.bits(),
-                        4 => turn.target = target(space, turn.action, rng),
-                        5 => turn.gap = gap(rng),
-                        _ => turn.timing = rng.bits(),
-                    }
-                    None
-                }
-            };
-            if let Some(added) = added {
-                turns.insert(at + rng.index(2), added);
-            }
-            if turns.len() > *space.length.end() {
-                turns.remove(rng.index(turns.len()));
-            }
-        }
-        Self { turns, seed: if rng.below(2) == 0 { self.seed } else { rng.below(SEEDS) } }
     }
 }

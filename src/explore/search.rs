@@ -5,21 +5,20 @@ use std::mem::{Discriminant, discriminant};
 use std::ops::ControlFlow;
 
 use churnsim_engine::Rng;
-use churnsim_scenario::{Error, Errors, Outcome, Run, RunError, Value, Variant, in_order};
+use churnsim_scenario::{Error, Errors, Run, RunError, Value, Variant, in_order};
 
 use super::findings::{Finding, Findings};
-use super::guide::{Guide, Proposal};
+use super::recipe::Recipe;
 use super::tree::{entry, node, scalar};
 use super::{Bench, Draft, Effort, Space, Specimen, Symptom, generate};
 
-/// The procedures that are drawn from one state of the search. It is the same on any number of threads.
+/// The procedures that are judged against one state of the findings. It is the same on any number of threads.
 const BATCH: u64 = 64;
 
 /// A generated procedure and its run, unless it is no valid scenario.
 pub struct Trial {
     /// From 1.
     number: u64,
-    proposal: Proposal,
     draft: Draft,
     run: Result<Run, Errors>,
     pace: Pace,
@@ -58,7 +57,6 @@ pub struct Search<'a> {
     seed: u64,
     /// The one invariant that counts, if not all do.
     wanted: Option<String>,
-    guide: Guide,
     told_errors: Vec<Discriminant<RunError>>,
     pub findings: Findings,
     pub counts: Counts,
@@ -75,8 +73,8 @@ impl<'a> Search<'a> {
             let message = format!("the scenario gets stuck before any move, at {}: {}", stuck.step, stuck.reason);
             return Err(Error::new(message).into());
         }
-        let (guide, told_errors, findings, counts) = Default::default();
-        Ok(Self { bench, space, start, seed, wanted: None, guide, told_errors, findings, counts, first_invalid: None })
+        let (told_errors, findings, counts) = Default::default();
+        Ok(Self { bench, space, start, seed, wanted: None, told_errors, findings, counts, first_invalid: None })
     }
 
     /// Passes over the violations of all other invariants, and ends the search at its first finding.
@@ -104,13 +102,13 @@ impl<'a> Search<'a> {
     }
 
     fn trial(&self, number: u64) -> Trial {
-        let mut proposal = self.guide.propose(self.space, &mut Rng::new(self.seed, "explore", [number, 0]));
+        let mut recipe = Recipe::draw(self.space, &mut Rng::new(self.seed, "explore", [number, 0]));
         // A fault that needs only one move is best met first without any other.
         if number <= BATCH {
-            proposal.recipe.turns.truncate(*self.space.length.start());
+            recipe.turns.truncate(*self.space.length.start());
         }
-        let (bench, recipe) = (self.bench, &proposal.recipe);
-        let mut draft = generate::procedure(self.space, &self.start, recipe);
+        let bench = self.bench;
+        let mut draft = generate::procedure(self.space, &self.start, &recipe);
         let mut is_cut = false;
         let mut run = bench.plan(&draft).map(|plan| {
             let options = bench.thrifty_options(&plan, 0);
@@ -130,7 +128,7 @@ impl<'a> Search<'a> {
             draft = draft.hurried();
             run = bench.plan(&draft).map(|plan| plan.run(recipe.seed, &bench.options));
         }
-        Trial { number, proposal, draft, run, pace }
+        Trial { number, draft, run, pace }
     }
 
     /// A stuck run never brings back what it stopped, so what breaks afterwards is no finding.
@@ -141,12 +139,11 @@ impl<'a> Search<'a> {
 
     /// Counts a batch, and shrinks each of its violations that no finding explains.
     pub fn record<E>(&mut self, mut trials: Vec<Trial>, mut tell: impl FnMut(News) -> Result<(), E>) -> Result<(), E> {
-        for Trial { proposal, run, pace, .. } in &trials {
+        for Trial { run, pace, .. } in &trials {
             self.counts.runs += 1;
             self.counts.restless += u64::from(!matches!(pace, Pace::Full));
             if let Ok(run) = run {
-                self.findings.census.note(&run.coverage.branches(), run.violations.is_empty());
-                self.guide.note(proposal, &run.coverage, run.outcome() == Outcome::Pass && matches!(pace, Pace::Full));
+                self.findings.census.note(&run.coverage, run.violations.is_empty());
             }
         }
         // A short procedure shrinks sooner, and further.

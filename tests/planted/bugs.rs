@@ -29,13 +29,6 @@ const REPLICATED: &str = "clickhouse:
   schema: ['CREATE TABLE t (a UInt8) ENGINE = ReplicatedMergeTree ORDER BY a']
 explore: { steps: [scale] }";
 
-/// Makes the search purely random.
-pub const NO_GUIDANCE: Edit = Edit {
-    file: "src/explore/guide.rs",
-    old: "for passage in coverage.passages() {",
-    new: "for passage in coverage.passages().filter(|_| !BUG) {",
-};
-
 pub const BUGS: &[Bug] = &[
     Bug {
         name: "A vote is granted twice",

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::bugs::{BUGS, NO_GUIDANCE};
+use crate::bugs::BUGS;
 
-/// A bit for each bug, and then one for [`NO_GUIDANCE`].
+/// A bit for each bug.
 pub const VARIABLE: &str = "PLANTED";
 
 const PARTS: [&str; 5] = ["Cargo.toml", "Cargo.lock", "src", "sim", "examples"];
@@ -41,7 +41,7 @@ pub fn build() -> PathBuf {
 }
 
 fn edited(file: &Path, mut text: String) -> String {
-    let edits = BUGS.iter().map(|bug| &bug.edit).chain([&NO_GUIDANCE]).enumerate();
+    let edits = BUGS.iter().map(|bug| &bug.edit).enumerate();
     for (bit, edit) in edits.filter(|(_, edit)| file == edit.file) {
         text = text.replace(edit.old, &edit.new.replace("BUG", &format!("churnsim_engine::is_planted({bit})")));
     }

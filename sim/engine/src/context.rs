@@ -119,7 +119,7 @@ impl<P: Process> Context<'_, P> {
     /// Notes that the process has taken one of the model's [`branches!`](crate::branches). It changes no event.
     #[inline]
     pub fn reach(&mut self, branch: impl Into<crate::BranchId>) {
-        self.world.reach(self.boot.host, branch.into());
+        self.world.reach(branch.into());
     }
 
     /// Ends the process when this handler returns.

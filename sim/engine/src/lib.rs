@@ -57,7 +57,7 @@ mod world;
 
 pub use address::{Ip, Port, SocketAddr};
 pub use context::Context;
-pub use coverage::{BranchId, Coverage, Passage};
+pub use coverage::{BranchId, Coverage};
 pub use digest::Digest;
 pub use dns::{Dns, Record};
 pub use fact::{Fact, Key, Location, Recorded};

@@ -301,9 +301,9 @@ impl<P: Process> Sim<P> {
         self.world.log_of(host)
     }
 
-    /// [`Context::reach`], from outside the host's process.
-    pub fn reach(&mut self, host: HostId, branch: impl Into<crate::BranchId>) {
-        self.world.reach(host, branch.into());
+    /// [`Context::reach`], from outside a process.
+    pub fn reach(&mut self, branch: impl Into<crate::BranchId>) {
+        self.world.reach(branch.into());
     }
 
     /// The branches that have been reached. They are noted only while this is `Some`.

@@ -79,9 +79,9 @@ impl<P: Process> World<P> {
     }
 
     #[inline]
-    pub fn reach(&mut self, host: HostId, branch: BranchId) {
+    pub fn reach(&mut self, branch: BranchId) {
         if let Some(coverage) = &mut self.coverage {
-            coverage.note(host, branch);
+            coverage.insert(branch);
         }
     }
 

@@ -35,7 +35,7 @@ pub trait System: Sized + Send + Sync + 'static {
     /// A multiple of all its fixed timer periods. Idle time is skipped in such units, which keeps their phases.
     const PERIOD: Duration = Duration::secs(60);
 
-    /// The `ALL` of the model's [`branches!`](churnsim_engine::branches), by which `explore` steers and reports.
+    /// The `ALL` of the model's [`branches!`](churnsim_engine::branches), by which `explore` names causes and what it missed.
     const BRANCHES: &'static [&'static str] = &[];
 
     /// The paths in [`System::describe`] on which nodes should come to agree, such as `raft.leader`.

@@ -152,7 +152,7 @@ impl Site<'_> {
             });
         }
         if is_stale {
-            self.sim.reach(host, Branch::MountsStaleConfig);
+            self.sim.reach(Branch::MountsStaleConfig);
             self.expect_sync(host);
         }
     }

@@ -48,7 +48,7 @@ impl Site<'_> {
         let Some(pod) = self.slot(host).pod.as_mut().filter(|pod| !pod.is_terminating) else { return };
         let (serial, template) = (pod.container.serial, pod.spec.pod);
         let Some(files) = pod.mounted.clone() else {
-            self.sim.reach(host, Branch::LacksConfigMap);
+            self.sim.reach(Branch::LacksConfigMap);
             return self.remind(host, MOUNT_RETRY, Event::StartContainer(serial));
         };
         pod.container.is_probed = true;
@@ -90,7 +90,7 @@ impl Site<'_> {
                     Warn,
                     "kubelet: Container clickhouse failed liveness probe, will be restarted"
                 );
-                self.sim.reach(host, Branch::FailsLiveness);
+                self.sim.reach(Branch::FailsLiveness);
                 self.terminate_container(host);
             }
             Some(_) => self.remind(host, template.readiness.period, Event::Probe(serial)),
@@ -111,7 +111,7 @@ impl Site<'_> {
         pod.container.ends_at = Some(now + after);
         let serial = pod.container.serial;
         if exit == Exit::Killed {
-            self.sim.reach(host, Branch::KillsContainer);
+            self.sim.reach(Branch::KillsContainer);
         }
         self.remind(host, after, Event::EndContainer(serial, exit));
         fact!(self.sim.log_of(host), {
@@ -155,7 +155,7 @@ impl Site<'_> {
             return;
         }
         if back_off > Duration::ZERO {
-            self.sim.reach(host, Branch::BacksOff);
+            self.sim.reach(Branch::BacksOff);
             log!(
                 self.sim.log_of(host),
                 Warn,

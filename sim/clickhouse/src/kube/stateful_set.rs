@@ -115,7 +115,7 @@ impl Site<'_> {
         let Some(pod) = slot.pod.as_mut().filter(|pod| !pod.is_terminating) else { return };
         pod.is_terminating = true;
         let (serial, lingers) = (pod.serial, slot.slow_termination);
-        self.sim.reach(host, Branch::DeletesPod);
+        self.sim.reach(Branch::DeletesPod);
         log!(self.sim.log_of(host), Info, "kubelet: the pod is terminating");
         let exit = self.terminate_container(host);
         self.remind(host, exit.max(lingers) + Duration::millis(500), Event::PodGone(serial));

@@ -21,7 +21,7 @@ impl Site<'_> {
         let slot = self.slot(host);
         let (config, had_set) = (slot.config.take(), slot.set.is_some());
         if had_set {
-            self.sim.reach(host, Branch::Purges);
+            self.sim.reach(Branch::Purges);
             self.delete_set(host);
         }
         if config.is_some_and(|spec| !spec.pod.retains_claim) {
@@ -39,7 +39,7 @@ impl Site<'_> {
             .operator_connection(via)
             .map(drop)
             .and_then(|()| self.execute(via, &Command::DropReplica(Arc::clone(name))));
-        self.sim.reach(via, if outcome.is_ok() { Branch::DropsReplica } else { Branch::FailsToDropReplica });
+        self.sim.reach(if outcome.is_ok() { Branch::DropsReplica } else { Branch::FailsToDropReplica });
         if let Err(error) = &outcome {
             let text = || format!("fails to drop the replica: {error}");
             fact!(

@@ -19,7 +19,7 @@ impl Pass {
         let must_restart = self.must_restart(host).await;
         if must_restart && place.shard.len() > 1 {
             // The host stays in `remote_servers`, with a low priority.
-            self.reach(id, Branch::Excludes).await;
+            self.reach(Branch::Excludes).await;
             self.enter(Some(id), Phase::Exclude).await;
             self.io.call(move |site| site.set_ready_label(id, false)).await;
             self.publish().await;
@@ -48,7 +48,7 @@ impl Pass {
         if !self.spec.is_stopped && (lacks_claim || !(has_tables || self.is_in_new_cluster(host))) {
             self.enter(Some(id), Phase::Migrate).await;
             if lacks_claim && place.cluster.tuning.drops_on_lost_volume {
-                self.reach(id, Branch::FindsVolumeLost).await;
+                self.reach(Branch::FindsVolumeLost).await;
                 self.drop_lost_replica(place).await;
             }
             self.migrate(place).await;
@@ -88,7 +88,7 @@ impl Pass {
 
     /// `SYSTEM SHUTDOWN`. The pod, its address and its label stay.
     pub async fn restart_software(&self, id: HostId) -> bool {
-        self.reach(id, Branch::RestartsSoftware).await;
+        self.reach(Branch::RestartsSoftware).await;
         let restarts = move |site: &mut Site| site.slot(id).pod.as_ref().map(|pod| pod.restarts);
         let shut_down = self.io.call(move |site| {
             site.look().operator_connection(id)?;
@@ -105,7 +105,7 @@ impl Pass {
             }
         };
         if !is_back {
-            self.reach(id, Branch::FailsToRestart).await;
+            self.reach(Branch::FailsToRestart).await;
             self.warn(id, "Host software restart abort").await;
         }
         is_back
@@ -130,7 +130,7 @@ impl Pass {
                     .is_ok_and(|delay| delay > TOLERATED_DELAY)
             };
             while self.io.call(is_behind).await {
-                self.reach(id, Branch::WaitsForReplication).await;
+                self.reach(Branch::WaitsForReplication).await;
                 self.io.sleep(config.poll_interval).await;
             }
             self.io.call(move |site| site.installation().caught_up.insert(id)).await;

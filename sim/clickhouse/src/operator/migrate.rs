@@ -90,7 +90,7 @@ impl Pass {
     pub async fn migrate(&self, place: Place<'_>) {
         let (id, cluster) = (place.host.id, place.cluster);
         if !self.poll(move |site| site.look().operator_connection(id).is_ok()).await {
-            self.reach(id, Branch::SkipsMigration).await;
+            self.reach(Branch::SkipsMigration).await;
             return self.warn(id, "Skipping table migration: the host does not answer").await;
         }
         let (hosts, name): (Vec<_>, _) =
@@ -103,12 +103,12 @@ impl Pass {
         let schema = match schema.await {
             Ok(schema) => schema,
             Err(error) => {
-                self.reach(id, Branch::FailsToReadSchema).await;
+                self.reach(Branch::FailsToReadSchema).await;
                 self.warn(id, format!("FAILED to read the schema: {error}")).await;
                 Schema::default()
             }
         };
-        self.reach(id, Branch::Migrates).await;
+        self.reach(Branch::Migrates).await;
         let is_clustered = place.cluster_size() > 1;
         if (is_clustered && cluster.shard_policy == ShardPolicy::All)
             || (place.shard.len() > 1 && cluster.copies_to_replicas)
@@ -151,7 +151,7 @@ impl Pass {
                 })
                 .await;
             let Some(error) = error else { return };
-            self.reach(id, Branch::RetriesCreation).await;
+            self.reach(Branch::RetriesCreation).await;
             self.warn(id, format!("FAILED to create {} objects, attempt {round} of {ROUNDS}: {error}", failed.len()))
                 .await;
             batch = failed;

@@ -126,7 +126,7 @@ impl Site<'_> {
     pub fn cancel_pass(&mut self) {
         let operator = &mut self.model.operator;
         if operator.worker.take().is_some() {
-            self.sim.reach(operator.host, Branch::CancelsPass);
+            self.sim.reach(Branch::CancelsPass);
         }
         operator.queued = None;
         operator.phases.clear();
@@ -168,7 +168,7 @@ impl Site<'_> {
             && (spec.is_suspended || ancestor.as_ref().is_some_and(|ancestor| ancestor.digest == spec.digest))
         {
             installation.status.iter_mut().for_each(|(seen, _)| *seen = spec.digest);
-            self.sim.reach(host, Branch::FindsNoWork);
+            self.sim.reach(Branch::FindsNoWork);
             log!(self.sim.log_of(host), Info, "No reconcile work: the installation is suspended or has not changed");
             return None;
         }

@@ -102,7 +102,7 @@ impl Pass {
     pub async fn run(&self) {
         self.io.call(|site| site.set_status(Status::InProgress)).await;
         if self.reconcile().await.is_err() {
-            self.io.call(|site| site.sim.reach(site.model.operator.host, Branch::Aborts)).await;
+            self.io.call(|site| site.sim.reach(Branch::Aborts)).await;
             return self.io.call(|site| site.set_status(Status::Aborted)).await;
         }
         self.finalize().await;
@@ -183,7 +183,7 @@ impl Pass {
                 RestartNewHosts::Always => true,
             };
             if is_due {
-                self.reach(id, Branch::RestartsNewHost).await;
+                self.reach(Branch::RestartsNewHost).await;
                 self.enter(Some(id), Phase::Restart).await;
                 self.wait_for_propagation().await;
                 if self.restart_software(id).await {
@@ -273,8 +273,8 @@ impl Pass {
             .await;
     }
 
-    pub async fn reach(&self, host: HostId, branch: Branch) {
-        self.io.call(move |site| site.sim.reach(host, branch)).await;
+    pub async fn reach(&self, branch: Branch) {
+        self.io.call(move |site| site.sim.reach(branch)).await;
     }
 
     pub async fn warn(&self, host: HostId, text: impl std::fmt::Display + 'static) {

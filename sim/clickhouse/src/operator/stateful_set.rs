@@ -32,7 +32,7 @@ impl Pass {
             })
             .await;
         if found.is_some() && host.ancestor.is_none() {
-            self.reach(id, Branch::AdoptsSet).await;
+            self.reach(Branch::AdoptsSet).await;
         }
         if found.is_some() || host.ancestor.is_some() {
             host.standing.set(Standing::Known);
@@ -45,7 +45,7 @@ impl Pass {
         match found {
             Some(Found { spec, is_ready: true, .. }) if !is_forced => self.update_set(place, spec).await,
             Some(_) => {
-                self.reach(id, Branch::RecreatesSet).await;
+                self.reach(Branch::RecreatesSet).await;
                 self.delete_set(id).await;
                 self.create_set(place).await
             }
@@ -62,9 +62,9 @@ impl Pass {
     async fn create_set(&self, place: Place<'_>) -> Result<(), Abort> {
         let id = place.host.id;
         self.added_hosts.set(self.added_hosts.get() + 1);
-        self.reach(id, Branch::CreatesSet).await;
+        self.reach(Branch::CreatesSet).await;
         if !self.put_set(id, &place.host.spec).await {
-            self.reach(id, Branch::MeetsDeletedSet).await;
+            self.reach(Branch::MeetsDeletedSet).await;
             self.warn(id, "StatefulSet create failed. err: object is being deleted").await;
             return Ok(());
         }
@@ -79,7 +79,7 @@ impl Pass {
 
     async fn update_set(&self, place: Place<'_>, before: Arc<HostSpec>) -> Result<(), Abort> {
         let id = place.host.id;
-        self.reach(id, Branch::UpdatesSet).await;
+        self.reach(Branch::UpdatesSet).await;
         self.put_set(id, &place.host.spec).await;
         if self.wait_for_pod(place).await {
             return Ok(());
@@ -109,7 +109,7 @@ impl Pass {
         let is_done =
             self.spec.is_stopped || !(tuning.waits_for_readiness || tuning.waits_for_startup) || self.poll(is_up).await;
         if !is_done {
-            self.reach(id, Branch::GivesUpOnPod).await;
+            self.reach(Branch::GivesUpOnPod).await;
             self.warn(id, "StatefulSet wait failed: the pod is not ready").await;
         }
         is_done

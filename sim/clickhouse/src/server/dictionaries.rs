@@ -82,7 +82,7 @@ impl Site<'_> {
         if is_news {
             self.mark(Change::Minor);
             if let Err(error) = &outcome {
-                self.sim.reach(host, Branch::FailsDictionary);
+                self.sim.reach(Branch::FailsDictionary);
                 log!(
                     self.sim.log_of(host),
                     Error,
@@ -141,7 +141,7 @@ impl Site<'_> {
             match outcome {
                 Ok(()) => log!(self.sim.log_of(host), Info, "RefreshTask: {name}: Refresh succeeded"),
                 Err(error) => {
-                    self.sim.reach(host, Branch::FailsRefresh);
+                    self.sim.reach(Branch::FailsRefresh);
                     log!(self.sim.log_of(host), Error, "RefreshTask: {name}: Refresh failed: {error}");
                 }
             }

@@ -74,7 +74,7 @@ impl Site<'_> {
         let count = server.send_failures;
         if let Some(error) = failures.first() {
             if count == 1 {
-                self.sim.reach(host, Branch::FailsToSend);
+                self.sim.reach(Branch::FailsToSend);
                 log!(self.sim.log_of(host), Error, "DistributedInsertQueue: {error}");
             }
             self.plan(host, (FIRST_RETRY * (1 << count.min(16))).min(LONGEST_RETRY), Chore::Send);

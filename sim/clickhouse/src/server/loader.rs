@@ -93,7 +93,7 @@ impl Site<'_> {
 
     fn fail_start(&mut self, host: HostId, exception: &Exception) {
         log!(self.sim.log_of(host), Error, "Application: {exception}");
-        self.sim.reach(host, Branch::FailsToStart);
+        self.sim.reach(Branch::FailsToStart);
         self.end_container(host, Exit::Failed(exception.code as u16));
     }
 
@@ -128,7 +128,7 @@ impl Site<'_> {
             .filter(|object| !failures.contains_key(&object.name))
             .collect();
         for (name, after) in spread {
-            self.sim.reach(host, if after.is_some() { Branch::CancelsLoadJob } else { Branch::FailsLoadJob });
+            self.sim.reach(if after.is_some() { Branch::CancelsLoadJob } else { Branch::FailsLoadJob });
             log!(self.sim.log_of(host), Error, "AsyncLoader: {}", failures[&name].of_load_job(&name));
             fact!(
                 self.sim.log_of(host),

@@ -104,7 +104,7 @@ impl Site<'_> {
             due: Vec::new(),
         };
         if server.cluster("{cluster}").is_err() {
-            self.sim.reach(host, Branch::StartsWithoutCluster);
+            self.sim.reach(Branch::StartsWithoutCluster);
         }
         self.slot(host).server = Some(server);
         log!(self.sim.log_of(host), Info, "Application: Starting ClickHouse, with {}", self.look().list_clusters(host));
@@ -119,7 +119,7 @@ impl Site<'_> {
         let had_keeper = self.look().has_keeper(host);
         let session = self.slot(host).server.take().and_then(|server| server.config.own.config.keeper);
         if let Some((_, timeout)) = session.filter(|_| exit == Exit::Killed && had_keeper) {
-            self.sim.reach(host, Branch::LeavesSession);
+            self.sim.reach(Branch::LeavesSession);
             self.model.keeper.lingering.insert(host, self.sim.now() + timeout);
         }
     }
@@ -176,7 +176,7 @@ impl Site<'_> {
                 "ConfigReloader: Loaded config, with {}",
                 self.look().list_clusters(host)
             );
-            self.sim.reach(host, Branch::ReloadsConfig);
+            self.sim.reach(Branch::ReloadsConfig);
             self.note_config(host, "reloads its config,");
             self.mark(Change::Minor);
         }

@@ -104,7 +104,7 @@ impl Site<'_> {
             self.volume(host).get_mut(&name).into_iter().for_each(|table| _ = table.rows.insert(row));
         }
         if is_behind {
-            self.sim.reach(host, Branch::FailsToFetch);
+            self.sim.reach(Branch::FailsToFetch);
             self.plan(host, FETCH_RETRY, Chore::Fetch);
         }
     }

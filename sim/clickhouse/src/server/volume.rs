@@ -135,7 +135,7 @@ impl Site<'_> {
             let causes = [Key::steps_on(host), Key::kept(host, facts::SET)];
             Fact::notable("loses its volume").writes([Key::kept(host, facts::SCHEMA)]).reads(causes)
         });
-        self.sim.reach(host, Branch::WipesVolume);
+        self.sim.reach(Branch::WipesVolume);
         let mut rows: BTreeMap<Row, &ObjectName> = volume.rows().map(|(name, row)| (row, name)).collect();
         for other in self.model.kube.slots.iter().filter_map(|slot| slot.volume.as_ref()) {
             if !rows.is_empty() {
