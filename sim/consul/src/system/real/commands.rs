@@ -21,15 +21,11 @@ use crate::wire::RPC_PORT;
 
 /// An agent answers within a fraction of a second, unless the processor is starved.
 const MAX_START_UP: Duration = Duration::secs(5);
-/// A SIGTERM that comes this soon can reach the handler that aborts the start-up, which logs it and does no more.
-const DEAF_TIME: Duration = Duration::millis(200);
+/// A busy agent can be left with the signal handler of its start-up, which logs one SIGTERM and does no more.
+const SIGTERM_PATIENCE: Duration = Duration::secs(1);
 const AUTOPILOT: &str = "operator/autopilot/configuration";
 
 pub async fn act(cue: &Cue<'_>, host: HostId, action: &HostAction) -> Done {
-    let up_since = cue.world().agents.get(&host).map(|agent| agent.up_since);
-    if let (HostAction::Stop, Some(up_since)) = (action, up_since) {
-        cue.sleep_until(up_since + DEAF_TIME).await;
-    }
     cue.world().apply(host, action)?;
     let boot = cue.world().hosts()[host].boots;
     match action {
@@ -49,7 +45,14 @@ pub async fn act(cue: &Cue<'_>, host: HostId, action: &HostAction) -> Done {
                 return refused(format!("{} does not start: {why}", rig.handle(host)));
             }
         }
-        HostAction::Stop => cue.until(|rig| has_exited(rig, host, boot)).await,
+        HostAction::Stop => {
+            let exit = || cue.until(|rig| has_exited(rig, host, boot));
+            let is_running = cue.within(SIGTERM_PATIENCE, exit()).await.is_err();
+            if is_running && cue.world().agents.get(&host).is_some_and(|agent| !agent.is_stopping) {
+                cue.world().apply(host, action)?;
+            }
+            exit().await;
+        }
         _ => {}
     }
     Ok(())

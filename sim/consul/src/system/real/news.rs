@@ -40,9 +40,6 @@ impl Rig {
         let (now, ip) = (self.now(), self.hosts()[host].started_as.ip);
         let Some(agent) = self.agents.get_mut(&host) else { return false };
         let old = agent.sight.replace(sight.clone());
-        if old.is_none() {
-            agent.up_since = now;
-        }
         if old.as_ref().and_then(|old| old.live_leader(ip)) != sight.live_leader(ip) {
             (agent.led_since, agent.cannot_forward) = (sight.live_leader(ip).map_or(Time::NEVER, |_| now), false);
         }
@@ -73,6 +70,10 @@ impl Rig {
     fn read_line(&mut self, host: HostId, line: &str) -> bool {
         if !line.trim().is_empty() {
             self.last_lines.insert(host, line.trim().to_owned());
+        }
+        // "Gracefully shutting down agent", or "Graceful shutdown disabled".
+        if let Some(agent) = self.agents.get_mut(&host).filter(|_| line.contains(" Graceful")) {
+            agent.is_stopping = true;
         }
         let is_record = Record::of(line).map(|record| self.read_record(host, &record)).is_some();
         let Some(patterns) = &self.patterns else { return is_record };

@@ -44,8 +44,8 @@ pub struct Agent {
     pub outbox: Outbox,
     /// `None` until it first answers.
     pub sight: Option<Sight>,
-    /// When it first answered.
-    pub up_since: Time,
+    /// Whether it has said that it acts on a SIGTERM.
+    pub is_stopping: bool,
     pub takes_requests: bool,
     /// Since when it has had the same live leader, and has handled its Serf events.
     pub led_since: Time,
@@ -204,7 +204,7 @@ impl Rig {
             _lookout: lookout,
             outbox,
             sight: None,
-            up_since: Time::ZERO,
+            is_stopping: false,
             takes_requests: false,
             led_since: Time::NEVER,
             is_bootstrap_blocking: false,
