@@ -43,9 +43,12 @@ fn runs_to_find(binary: &Path, Bug { name, scenario, invariant, .. }: &Bug, edit
         String::from_utf8(command.output().unwrap().stdout).unwrap()
     };
     let said = churnsim(edits, &format!("explore a.yaml --runs {MOST_RUNS} --seed {seed} --find {invariant}"));
-    assert!(said.contains(" 0 with an error, 0 invalid"), "{said}");
+    // A planted bug may also make the model panic, so runs with an error are allowed.
+    assert!(said.contains(" 0 invalid"), "{said}");
     let (_, rest) = said.split_once("first in run ").unwrap_or_else(|| panic!("seed {seed} misses: {name}"));
-    let control: Value = serde_json::from_str(&churnsim(0, "run reports/found --json")).unwrap();
+    let control: Value =
+        serde_json::from_str(&churnsim(0, &format!("run reports/found/{}-1.yaml --json", invariant.replace('_', "-"))))
+            .unwrap();
     assert!(control["results"][0]["violations"].get(invariant).is_none(), "the true model fails too: {said}");
     rest.lines().next().unwrap().parse().unwrap()
 }
