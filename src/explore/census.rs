@@ -1,8 +1,8 @@
 //! How many runs have reached each of the model's notable branches, and how they ended.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use churnsim_engine::BranchId;
+use churnsim_engine::{BranchId, Coverage};
 
 /// A branch is suspect if runs that reach it pass this many times more rarely than runs do on the whole.
 const SUSPECT_FACTOR: u64 = 2;
@@ -27,7 +27,7 @@ pub struct Census {
 }
 
 impl Census {
-    pub fn note(&mut self, reached: &BTreeSet<BranchId>, has_passed: bool) {
+    pub fn note(&mut self, reached: &Coverage, has_passed: bool) {
         let add =
             |count: &mut Count| (count.runs, count.passes) = (count.runs + 1, count.passes + u64::from(has_passed));
         add(&mut self.all);
@@ -39,7 +39,7 @@ impl Census {
     }
 
     /// The one of these branches after which runs pass least, if it is suspect.
-    pub fn suspect(&self, reached: &BTreeSet<BranchId>) -> Option<BranchId> {
+    pub fn suspect(&self, reached: &Coverage) -> Option<BranchId> {
         let shares = reached.iter().filter_map(|branch| Some((self.branches.get(branch)?.passing(), *branch)));
         shares.min().filter(|(passing, _)| passing * SUSPECT_FACTOR <= self.all.passing()).map(|(_, branch)| branch)
     }

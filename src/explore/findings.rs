@@ -43,11 +43,11 @@ impl Findings {
     /// The finding that breaks the same invariant, and whose cause the run reaches. Failing that, the one that has the
     /// symptom, and whose verbs the draft has too.
     pub fn explanation(&self, draft: &Draft, run: &Run, symptom: &Symptom) -> Option<usize> {
-        let (reached, verbs) = (&run.coverage, draft.verbs());
+        let verbs = draft.verbs();
         let numbered = || self.all.iter().enumerate();
         let by_cause = numbered().find(|(_, finding)| {
             finding.specimen.symptom.invariant == symptom.invariant
-                && self.cause(finding).is_some_and(|cause| reached.contains(&cause))
+                && self.cause(finding).is_some_and(|cause| run.coverage.contains(&cause))
         });
         let alike: Vec<_> =
             numbered().filter(|(_, finding)| symptom.find_in(&finding.specimen.run).is_some()).collect();

@@ -1,4 +1,4 @@
-//! The first install, and the checks of the aftermath.
+//! The first install.
 
 use std::sync::Arc;
 
@@ -8,7 +8,6 @@ use churnsim_scenario::{Cue, Done, Failure};
 use super::commands::sql;
 use super::{ClickHouse, World, change, look};
 use crate::operator::Status;
-use crate::server::Twins;
 use crate::sql::{Command, DatabaseEngine, Engine, Existing, Statement};
 
 pub async fn boot(cue: &Cue<'_, ClickHouse>) -> Done {
@@ -86,24 +85,5 @@ async fn create_schema(cue: &Cue<'_, ClickHouse>, hosts: &[HostId], schema: &[St
             Some(error) if failed.len() == todo.len() => return Err(Failure::Refused(error)),
             Some(_) => todo = failed,
         }
-    }
-}
-
-/// Checks that every object reads and no table is read-only, on every host, once no cache is stale: like a timed network fault, that ends by itself.
-pub async fn follow_up(cue: &Cue<'_, ClickHouse>) {
-    let caught_up = look(&cue.world()).stale_caches_end();
-    cue.sleep_until(caught_up).await;
-    let failure = {
-        let world = &*cue.world();
-        let spec = world.state.model.operator.installation.as_ref().map(|installation| &installation.spec);
-        let hosts = world.state.hosts().filter(|_| spec.is_some_and(|spec| !spec.is_stopped && !spec.is_suspended));
-        let mut twins = Twins::default();
-        hosts.into_iter().find_map(|host| {
-            let error = look(world).read_all(host, &mut twins).and_then(|()| look(world).all_writable(host)).err()?;
-            Some((host, format!("a query on {} fails: {error}", world.handle(host))))
-        })
-    };
-    if let Some((host, detail)) = failure {
-        cue.fail_follow_up(Some(host), detail);
     }
 }

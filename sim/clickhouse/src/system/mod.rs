@@ -1,5 +1,6 @@
 //! An installation as scenarios see it.
 
+mod aftermath;
 mod boot;
 mod commands;
 mod conditions;
@@ -219,7 +220,7 @@ impl System for ClickHouse {
     }
 
     async fn follow_up(cue: &Cue<'_, Self>) {
-        boot::follow_up(cue).await;
+        aftermath::follow_up(cue).await;
     }
 
     fn holds(world: &World, condition: &Condition, picks: &Picks) -> bool {

@@ -1,0 +1,30 @@
+//! The follow-up checks after the user's steps.
+
+use churnsim_engine::HostId;
+use churnsim_scenario::Cue;
+
+use super::{ClickHouse, World, look};
+use crate::server::Twins;
+
+/// A stale cache ends by itself, like a timed network fault, so the checks wait for that.
+pub async fn follow_up(cue: &Cue<'_, ClickHouse>) {
+    let caught_up = look(&cue.world()).stale_caches_end();
+    cue.sleep_until(caught_up).await;
+    let failure = first_failure(&cue.world());
+    if let Some((host, detail)) = failure {
+        cue.fail_follow_up(Some(host), detail);
+    }
+}
+
+/// The first host on which an object cannot be read or a table is read-only, and why.
+fn first_failure(world: &World) -> Option<(HostId, String)> {
+    let spec = &world.state.model.operator.installation.as_ref()?.spec;
+    if spec.is_stopped || spec.is_suspended {
+        return None;
+    }
+    let (look, mut twins) = (look(world), Twins::default());
+    world.state.hosts().find_map(|host| {
+        let error = look.read_all(host, &mut twins).and_then(|()| look.all_writable(host)).err()?;
+        Some((host, format!("a query on {} fails: {error}", world.handle(host))))
+    })
+}
