@@ -26,7 +26,7 @@ pub fn assert_met(systems: &Systems, path: impl AsRef<Path>) {
         ControlFlow::Continue(())
     });
     let replay = ReplayCommand { program: "churnsim".to_owned(), options: Vec::new() };
-    let swept = Sweep { cases, shard: Shard::ONLY, replay };
+    let swept = Sweep::new(cases, Shard::ONLY, replay);
     let missed = swept.cases.iter().filter(|case| !case.is_met());
     let verdicts: String = missed.map(|case| terminal::plain(&swept, case)).collect();
     assert!(verdicts.is_empty(), "{} misses its expectation:\n{verdicts}", scenario.path);

@@ -28,6 +28,8 @@ variants:
       - leave: leader
       - until: { voters: 3 }
   healed-partition:
+    # Without this, autopilot forces the cut-off server out, and on old releases it can stay out: see stuck-leaving.yaml.
+    consul: { config: { autopilot: { min_quorum: 3 } } }
     steps:
       - partition: [leader]
       - wait: 10s..2m

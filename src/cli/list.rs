@@ -7,11 +7,12 @@ use churnsim_scenario::{Error, Systems, Topic};
 use super::{Outcome, Status, ignore_closed_pipe};
 use crate::report::reference;
 
-const TOPICS: [Topic; 5] = [Topic::Verbs, Topic::Conditions, Topic::Invariants, Topic::Switches, Topic::Versions];
+const TOPICS: [Topic; 6] =
+    [Topic::Verbs, Topic::Conditions, Topic::Invariants, Topic::Settings, Topic::Switches, Topic::Versions];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only these: a system such as `consul`, a topic (verbs, conditions, invariants, switches, versions), or both
+    /// Only these: a system such as `consul`, a topic (verbs, conditions, invariants, settings, switches, versions), or both
     #[arg(value_name = "WHAT")]
     filters: Vec<String>,
     /// Print the reference page of the manual

@@ -37,9 +37,13 @@ pub fn merge(args: &Args, out: &mut impl Write) -> Outcome {
 
     let whole = parts[0].summary.whole_sweep();
     let seeds: Vec<Vec<Range<u64>>> = parts.iter().map(|part| part.summary.shard.seeds(&whole.cases)).collect();
-    let mut tables = parts.iter().map(|part| StoredTables::open(part.directory)).collect::<Result<Vec<_>, _>>()?;
+    let mut tables = parts
+        .iter()
+        .map(|part| StoredTables::open(part.directory, part.summary.rows))
+        .collect::<Result<Vec<_>, _>>()?;
     let mut report = Report::create(&args.out, whole)?;
     for case in 0..report.sweep.cases.len() {
+        parts.iter().for_each(|part| part.summary.results[case].add_to(&mut report.sweep.cases[case]));
         let mut order: Vec<_> = seeds.iter().map(|seeds| seeds[case].clone()).enumerate().collect();
         order.sort_by_key(|(_, seeds)| seeds.start);
         for (part, seeds) in order {
@@ -51,7 +55,7 @@ pub fn merge(args: &Args, out: &mut impl Write) -> Outcome {
             }
         }
     }
-    tables.into_iter().zip(&parts).try_for_each(|(tables, part)| tables.finish(part.summary.rows))?;
+    tables.into_iter().try_for_each(StoredTables::finish)?;
     if !args.json {
         let sweep = &report.sweep;
         ignore_closed_pipe(sweep.scenarios().try_for_each(|cases| terminal::scenario(out, sweep, cases)))?;
@@ -77,6 +81,9 @@ fn check_part(part: &Part, first: &Part, out: &Path) -> Result<(), Error> {
 
 fn difference(first: &Summary, second: &Summary) -> Option<String> {
     let pairs = || first.results.iter().zip(&second.results);
+    if first.churnsim_version != second.churnsim_version {
+        return Some(format!("the version of churnsim: {} and {}", first.churnsim_version, second.churnsim_version));
+    }
     if first.shard.count() != second.shard.count() {
         return Some(format!("the number of shards: {} and {}", first.shard.count(), second.shard.count()));
     }

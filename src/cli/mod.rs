@@ -46,7 +46,7 @@ enum Command {
     Real(real::Args),
     /// Validate scenarios without running them
     Check(check::Args),
-    /// Describe the verbs, conditions, invariants, switches and versions
+    /// Describe the verbs, conditions, invariants, settings, switches and versions
     List(list::Args),
     /// Join the reports of shards into those of one sweep
     Merge(merge::Args),
@@ -109,12 +109,12 @@ pub fn main(systems: &Systems) -> ExitCode {
     let status = match outcome {
         Ok(Ok(status)) => status,
         Ok(Err(Failure::Input(errors))) => {
-            errors.iter().for_each(|error| anstream::eprintln!("{}", error.render(true)));
+            errors.iter().for_each(|error| to_stderr(error.render(true)));
             github::input_errors(&errors);
             Status::BadInput
         }
         Ok(Err(Failure::Output(error))) => {
-            anstream::eprintln!("{}", Error::new(error.to_string()).render(true));
+            to_stderr(Error::new(error.to_string()).render(true));
             Status::BadInput
         }
         Err(_) => Status::Fault,
@@ -169,6 +169,11 @@ fn completions(shell: clap_complete::Shell) -> Vec<u8> {
 
 fn print(text: &[u8], out: &mut impl Write) -> Outcome {
     ignore_closed_pipe(out.write_all(text)).map(|()| Status::Met)
+}
+
+/// If standard error is closed or full, the exit status still gives the verdict.
+fn to_stderr(text: impl std::fmt::Display) {
+    drop(writeln!(anstream::stderr(), "{text}"));
 }
 
 fn ignore_closed_pipe(result: io::Result<()>) -> Outcome<()> {

@@ -8,9 +8,10 @@ use churnsim_scenario::{Entry, Error, Options, Run, RunError, Systems, Variant, 
 
 use super::setup::Setup;
 use super::{Outcome, Status, cannot_write, ignore_closed_pipe};
+use crate::report::story::Chain;
 use crate::report::{against, html, is_replaceable, json, state, story};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Args {
     /// The scenario
     file: PathBuf,
@@ -22,7 +23,7 @@ pub struct Args {
     variant: String,
     #[command(flatten)]
     setup: Setup,
-    /// Print the logs of these nodes, in place of the story: handles with commas between them, or `all`
+    /// Print the logs of these nodes, in place of the story: handles or configured names with commas between them, or `all`
     #[arg(long, value_name = "NODES", value_delimiter = ',')]
     log: Vec<String>,
     /// Leave out what happened before this time, such as 24h
@@ -34,7 +35,7 @@ pub struct Args {
     /// Print each node's state at this time, in place of the story. `--log` chooses the nodes
     #[arg(long, value_name = "T", value_parser = time)]
     state_at: Option<Duration>,
-    /// Print the chain of causes that led to an invariant's violation [default: the one that tells most of the first failure]
+    /// Print the chain of causes that led to an invariant's violation [default: the worst one]
     #[arg(long, value_name = "INVARIANT", num_args = 0..=1, require_equals = true, conflicts_with = "against")]
     why: Option<Option<String>>,
     /// Run the same seed in this variant too, and print where the two part
@@ -59,27 +60,29 @@ pub fn replay(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     if let Some(path) = args.html.as_ref().filter(|path| path.is_file() && !is_replaceable(path, html::INDEX.mark)) {
         return Err(Error::new(format!("{} is not a page of churnsim; choose another --html", path.display())).into());
     }
-    let scenario = systems.load(&args.file, &args.setup.settings()?)?;
+    let settings = args.setup.settings()?;
+    let scenario = systems.load(&args.file, &settings)?;
     let variant = scenario.variant(&args.variant)?;
+    let args = &args.clone().with_handles_for_names(variant);
     let other = args.against.as_deref().map(|name| scenario.variant(name)).transpose()?;
     let trace = args.html.is_some() || args.why.is_some() || !(args.json || args.state_at.is_some());
     let options = Options { trace, film: args.html.is_some(), state_at: args.state_at, ..args.setup.options() };
     let mut run = variant.run(args.seed, &options);
     check_nodes(args, variant, &run)?;
-    let explained = explained(args, &run)?;
+    let chain = chain(args, variant, &run)?;
     if let Some(path) = &args.html {
-        let written = std::fs::write(path, html::timeline(&scenario, variant, &run));
+        let written = std::fs::write(path, html::timeline(&scenario, variant, &run, &args.setup.replay(&settings)));
         written.map_err(|error| cannot_write(path, &error))?;
     }
     if let Some(state) = &mut run.state {
         state.nodes.retain(|node| node["handle"].as_str().is_some_and(|handle| args.wants(handle)));
     }
     let written = if args.json {
-        json::run(out, &scenario, variant, &run, explained.as_deref())
+        json::run(out, &scenario, variant, &run, chain.as_ref())
     } else {
         story::heading(out, &scenario, variant, &run).and_then(|()| match other {
-            Some(other) => against::write(out, [(&variant.name, &run), (&other.name, &other.run(args.seed, &options))]),
-            None => tell(out, args, &run, explained.as_deref()),
+            Some(other) => against::write(out, [(variant, &run), (other, &other.run(args.seed, &options))]),
+            None => tell(out, args, variant, &run, chain.as_ref()),
         })
     };
     ignore_closed_pipe(written)?;
@@ -92,6 +95,15 @@ pub fn replay(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
 }
 
 impl Args {
+    fn with_handles_for_names(mut self, variant: &Variant) -> Self {
+        let names = variant.node_names();
+        for node in self.log.iter_mut().filter(|node| !variant.handles().contains(node)) {
+            if let Some((_, handle)) = names.iter().find(|(name, _)| name == node) {
+                node.clone_from(handle);
+            }
+        }
+        self
+    }
     fn wants(&self, node: &str) -> bool {
         self.log.is_empty() || self.log.iter().any(|wanted| wanted == "all" || wanted == node)
     }
@@ -117,21 +129,22 @@ fn check_nodes(args: &Args, variant: &Variant, run: &Run) -> Result<(), Error> {
     }
 }
 
-/// The invariant that `--why` is about, if any broke.
-fn explained(args: &Args, run: &Run) -> Result<Option<String>, Error> {
+/// What `--why` prints, if anything went wrong.
+fn chain(args: &Args, variant: &Variant, run: &Run) -> Result<Option<Chain>, Error> {
     let broken = run.violations.iter().map(|violation| violation.invariant.as_str());
     match &args.why {
         Some(Some(name)) if run.violation(name).is_none() => {
             Err(Error::new(format!("`{name}` does not break on this seed")).suggesting(name, broken))
         }
-        Some(name) => Ok(name.as_deref().or(run.history.principal(story::CHAIN_LINES)).map(str::to_owned)),
+        Some(Some(name)) => Ok(Chain::of(run, Some(name))),
+        Some(None) => Ok(Chain::of_worst(variant, run)),
         None => Ok(None),
     }
 }
 
-fn tell(out: &mut impl Write, args: &Args, run: &Run, explained: Option<&str>) -> std::io::Result<()> {
-    if let Some(invariant) = explained {
-        story::why(out, run, invariant)?;
+fn tell(out: &mut impl Write, args: &Args, variant: &Variant, run: &Run, chain: Option<&Chain>) -> std::io::Result<()> {
+    if let Some(chain) = chain {
+        story::why(out, run, chain)?;
     }
     if let Some(state) = &run.state {
         return state::write(out, state);
@@ -139,8 +152,8 @@ fn tell(out: &mut impl Write, args: &Args, run: &Run, explained: Option<&str>) -
     if !args.log.is_empty() {
         let is_wanted = |entry: &Entry| !matches!(entry, Entry::Log { node, .. } if !args.wants(node));
         story::log(out, run.trace.iter().filter(|moment| args.covers(moment.at) && is_wanted(&moment.entry)))?;
-    } else if explained.is_none() {
-        story::story(out, run, |at| args.covers(at))?;
+    } else if chain.is_none() {
+        story::story(out, variant, run, |at| args.covers(at))?;
     }
-    story::verdict(out, run)
+    story::verdict(out, variant, run)
 }

@@ -47,7 +47,8 @@ pub struct Args {
 }
 
 pub fn run(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
-    let scenarios = files::load(systems, &args.paths, &args.setup.settings()?)?;
+    let settings = args.setup.settings()?;
+    let scenarios = files::load(systems, &args.paths, &settings)?;
     let variants = choose(&scenarios, args)?;
     let cases = cases(&variants, args);
     let shard = args.shard.unwrap_or(Shard::ONLY);
@@ -57,7 +58,7 @@ pub fn run(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     }
     let jobs = variants.iter().zip(shard.seeds(&cases)).map(|(&(_, variant), seeds)| Job { variant, seeds });
     let jobs: Vec<Job> = jobs.collect();
-    let mut report = Report::create(&args.out, Sweep { cases, shard, replay: args.setup.replay() })?;
+    let mut report = Report::create(&args.out, Sweep::new(cases, shard, args.setup.replay(&settings)))?;
     let progress = progress_bar(jobs.iter().map(|job| job.seeds.end - job.seeds.start).fold(0, u64::saturating_add));
 
     // Prints the scenarios that have not been printed, and whose cases all come before `end`.

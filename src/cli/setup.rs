@@ -4,7 +4,7 @@ use churnsim_scenario::{Errors, Options, Setting};
 
 use crate::report::ReplayCommand;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Changes {
     /// Change one value of the scenario, as in consul.version=2.0.1 or steps.0.wait=5s
     #[arg(long = "set", value_name = "KEY.PATH=VALUE")]
@@ -18,7 +18,7 @@ impl Changes {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Setup {
     #[command(flatten)]
     changes: Changes,
@@ -39,10 +39,11 @@ impl Setup {
         Options { no_skip: self.no_skip, max_events: self.max_events, ..Options::default() }
     }
 
-    /// What the commands that replay seeds of this setup share.
-    pub fn replay(&self) -> ReplayCommand {
-        let settings = self.settings().into_iter().flatten();
-        let mut options: Vec<_> = settings.flat_map(|setting| ["--set".to_owned(), setting.to_string()]).collect();
+    /// What the commands that replay seeds of this setup share. `settings` must have been applied and read, which
+    /// tells their secrets apart.
+    pub fn replay(&self, settings: &[Setting]) -> ReplayCommand {
+        let mut options: Vec<_> =
+            settings.iter().flat_map(|setting| ["--set".to_owned(), setting.to_string()]).collect();
         options.extend(self.no_skip.then(|| "--no-skip".to_owned()));
         options.extend(self.max_events.into_iter().flat_map(|max| ["--max-events".to_owned(), max.to_string()]));
         ReplayCommand { program: super::program(), options }

@@ -21,7 +21,7 @@ pub struct Args {
     /// The variant. The file itself is `base`
     #[arg(long, value_name = "NAME", default_value = Variant::BASE)]
     variant: String,
-    /// The violation to keep [default: the first that `expect` names, or else the first]
+    /// The violation to keep [default: the worst that `expect` names, or else the worst]
     #[arg(long, value_name = "NAME")]
     invariant: Option<String>,
     #[command(flatten)]
@@ -44,7 +44,7 @@ pub fn shrink(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let draft = Draft::new(&without_secrets(&bench, variant, args.seed)?);
     let run = systems.variant(Variant::BASE, &draft.tree())?.run(args.seed, &bench.options);
     if let Some(fault @ RunError::Fault(_)) = &run.error {
-        anstream::eprintln!("{}", Error::new(fault.to_string()).render(true));
+        super::to_stderr(Error::new(fault.to_string()).render(true));
         return Ok(Status::Fault);
     }
     let symptom = Symptom::of(choose_violation(&run, variant, args.invariant.as_deref())?);
@@ -72,7 +72,8 @@ fn choose_violation<'a>(run: &'a Run, variant: &Variant, wanted: Option<&str>) -
     if let Some(error) = &run.error {
         return Err(Error::new(format!("seed {seed} cannot be finished: {error}")));
     }
-    let Some(first) = run.violations.first() else {
+    let rank = |it: &&Violation| (!variant.expect().wants_violated(&it.invariant), variant.harms().rank(&it.invariant));
+    let Some(worst) = run.violations.iter().min_by_key(rank) else {
         return Err(Error::new(format!("seed {seed} violates no invariant, so there is nothing to shrink"))
             .help("`churnsim run` names a seed that does"));
     };
@@ -81,6 +82,6 @@ fn choose_violation<'a>(run: &'a Run, variant: &Variant, wanted: Option<&str>) -
         Some(name) => run
             .violation(name)
             .ok_or_else(|| Error::new(format!("seed {seed} does not violate `{name}`")).suggesting(name, names)),
-        None => Ok(run.violations.iter().find(|it| variant.expect().wants_violated(&it.invariant)).unwrap_or(first)),
+        None => Ok(worst),
     }
 }

@@ -10,9 +10,10 @@ pub struct Symptom {
 }
 
 impl Symptom {
-    /// Handles, addresses, IDs and counts all have a digit. What follows a semicolon repeats the reason for more nodes.
+    /// Handles, addresses, IDs and counts all have a digit. What follows the first clause goes into particulars.
     pub fn of(violation: &Violation) -> Self {
-        let first_clause = violation.detail.split(';').next().unwrap_or_default();
+        let sentence = violation.detail.split(". ").next().unwrap_or_default();
+        let first_clause = sentence.split(", and ").next().unwrap_or_default();
         let words = first_clause.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
         Self { invariant: violation.invariant.clone(), reason: words.collect::<Vec<_>>().join(" ") }
     }

@@ -46,7 +46,7 @@ fn block_step(step: &Node, indent: &str, paths: Paths) -> io::Result<String> {
     let Value::Map(entries) = &step.value else { return flow(step, paths) };
     let mut lines = Vec::new();
     for (key, value) in entries {
-        let (key, short, deeper) = (quoted(key.key()), flow(value, paths)?, format!("{indent}  "));
+        let (key, short, deeper) = (key.to_string(), flow(value, paths)?, format!("{indent}  "));
         lines.push(match &value.value {
             Value::Map(_) if indent.len() + key.len() + short.len() > LINE => {
                 format!("{key}:\n{deeper}{}", block_step(value, &deeper, paths)?)
@@ -70,7 +70,7 @@ fn flow(node: &Node, paths: Paths) -> io::Result<String> {
         Value::List(items) => format!("[{}]", join(items.iter().map(|item| flow(item, paths)).collect())?),
         Value::Map(entries) if entries.is_empty() => "{}".to_owned(),
         Value::Map(entries) => {
-            let entry = |(key, value): &(Node, Node)| Ok(format!("{}: {}", quoted(key.key()), flow(value, paths)?));
+            let entry = |(key, value): &(Node, Node)| Ok(format!("{key}: {}", flow(value, paths)?));
             format!("{{ {} }}", join(entries.iter().map(entry).collect())?)
         }
     })

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use churnsim_scenario::{Expect, RunError, Scenario, Shortfall, Tally, Variant};
+use churnsim_scenario::{Expect, Harms, Run, RunError, Scenario, Shortfall, Tally, Variant, Violation};
 use serde::{Deserialize, Serialize};
 
 use super::insight::Insight;
@@ -30,7 +30,12 @@ pub struct VariantFacts {
     pub name: String,
     /// Its place in the file, where `base` is 0.
     pub position: usize,
-    pub summary: String,
+    /// What is simulated.
+    pub system: String,
+    /// What the model of that rests on.
+    pub evidence: Option<String>,
+    pub ignored: Vec<String>,
+    pub harms: Harms,
     pub assumes: Vec<String>,
     pub notes: Vec<String>,
     pub expect: Expect,
@@ -40,24 +45,53 @@ pub struct VariantFacts {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint(pub String);
 
+impl ScenarioFacts {
+    pub fn of(scenario: &Scenario) -> Self {
+        Self {
+            path: scenario.path.clone(),
+            name: scenario.name.clone(),
+            description: scenario.description.clone(),
+            source: scenario.source.clone(),
+            fingerprint: Fingerprint::default(),
+        }
+    }
+}
+
+impl VariantFacts {
+    pub fn of(scenario: &Scenario, variant: &Variant) -> Self {
+        Self {
+            name: variant.name.clone(),
+            position: scenario.variants.iter().take_while(|other| other.name != variant.name).count(),
+            system: variant.summary(),
+            evidence: variant.evidence(),
+            ignored: variant.ignored().to_vec(),
+            harms: variant.harms().clone(),
+            assumes: variant.assumes.clone(),
+            notes: variant.notes().to_vec(),
+            expect: variant.expect().clone(),
+        }
+    }
+
+    /// What is simulated, and what that rests on.
+    pub fn provenance(&self) -> String {
+        self.evidence.as_ref().map_or_else(|| self.system.clone(), |evidence| format!("{}, {evidence}", self.system))
+    }
+
+    /// The violation that a report on this run leads with: the worst that goes against the expectation, or else the
+    /// worst that it asks for, or else the worst.
+    pub fn leading_violation<'a>(&self, run: &'a Run) -> Option<&'a Violation> {
+        run.violations.iter().min_by_key(|violation| {
+            let name = &violation.invariant;
+            (!self.expect.wants_held(name), !self.expect.wants_violated(name), self.harms.rank(name))
+        })
+    }
+}
+
 impl Case {
     pub fn new(scenario: &Scenario, fingerprint: Fingerprint, variant: &Variant, seeds: Range<u64>) -> Self {
         Self {
-            scenario: ScenarioFacts {
-                path: scenario.path.clone(),
-                name: scenario.name.clone(),
-                description: scenario.description.clone(),
-                source: scenario.source.clone(),
-                fingerprint,
-            },
-            variant: VariantFacts {
-                name: variant.name.clone(),
-                position: scenario.variants.iter().take_while(|other| other.name != variant.name).count(),
-                summary: variant.summary(),
-                assumes: variant.assumes.clone(),
-                notes: variant.notes().to_vec(),
-                expect: variant.expect().clone(),
-            },
+            scenario: ScenarioFacts { fingerprint, ..ScenarioFacts::of(scenario) },
+            variant: VariantFacts::of(scenario, variant),
             seeds,
             tally: Tally::default(),
             insight: Insight::default(),
@@ -73,10 +107,13 @@ impl Case {
         self.tally.seeds == self.planned()
     }
 
-    /// How the runs miss the expectation. A part of the seeds cannot show that an invariant breaks on the wrong share.
+    /// How the runs miss the expectation. A part of the seeds cannot show that an invariant breaks on the wrong share,
+    /// or that it is never checked.
     pub fn shortfalls(&self) -> Vec<Shortfall> {
         let mut shortfalls = self.tally.shortfalls(&self.variant.expect);
-        shortfalls.retain(|shortfall| self.is_complete() || !matches!(shortfall, Shortfall::WrongShare(..)));
+        shortfalls.retain(|shortfall| {
+            self.is_complete() || !matches!(shortfall, Shortfall::WrongShare(..) | Shortfall::Unchecked(_))
+        });
         shortfalls
     }
 

@@ -7,7 +7,7 @@ use churnsim_engine::Duration;
 use churnsim_scenario::{Expect, Outcome, Run, Scenario, Shortfall, Tally, Variant};
 use indexmap::IndexSet;
 
-use super::style::{BAD, BOLD, DIM, GOOD, NOTABLE, counted, healing, place_and_time};
+use super::style::{BAD, BOLD, DIM, GOOD, NOTABLE, counted, period, say};
 
 /// A real measure can be this far off just because agents are polled, and take a moment to start.
 const SLACK: Duration = Duration::millis(500);
@@ -124,7 +124,8 @@ fn spread(times: &[Duration]) -> String {
 
 pub fn write(out: &mut impl Write, comparison: &Comparison) -> Result<()> {
     let Comparison { scenario, variant, real, .. } = comparison;
-    writeln!(out, "{BOLD}{}{BOLD:#}, variant {}\n{DIM}{}{DIM:#}", scenario.name, variant.name, scenario.path)?;
+    say!(out, "{BOLD}{}{BOLD:#}, variant {}", scenario.name, variant.name)?;
+    say!(out, "{DIM}{}{DIM:#}", scenario.path)?;
     let heading = Row { label: String::new(), simulated: "simulated".into(), real: "real".into(), differs: false };
     let rows: Vec<Row> = [heading]
         .into_iter()
@@ -136,36 +137,36 @@ pub fn write(out: &mut impl Write, comparison: &Comparison) -> Result<()> {
     let (first, second) = (width(|row| &row.label), width(|row| &row.simulated));
     for Row { label, simulated, real, differs } in &rows {
         let mark = if *differs { format!("   {NOTABLE}differs{NOTABLE:#}") } else { String::new() };
-        writeln!(out, "  {label:first$}   {simulated:second$}   {real}{mark}")?;
+        say!(out, "  {label:first$}   {simulated:second$}   {real}{mark}")?;
     }
 
     let mut shown = IndexSet::new();
     for run in *real {
         for broke in run.violations.iter().filter(|broke| shown.insert(&broke.invariant)) {
-            let (place, healing) = (place_and_time(broke), healing(broke));
-            writeln!(out, "  real run {}: {} broke {place}, {healing}: {}", run.seed, broke.invariant, broke.detail)?;
+            say!(out, "  real run {}: {} broke. {}: {}", run.seed, broke.invariant, period(broke), broke.detail)?;
         }
         if let Some(stuck) = &run.stuck {
-            writeln!(out, "  real run {}: stuck at {}, in {}: {}", run.seed, stuck.at, stuck.step, stuck.reason)?;
+            say!(out, "  real run {}: stuck at {}, in {}: {}", run.seed, stuck.at, stuck.step, stuck.reason)?;
         }
         if let Some(error) = &run.error {
-            writeln!(out, "  real run {}: {BAD}error:{BAD:#} {error}", run.seed)?;
+            say!(out, "  real run {}: {BAD}error:{BAD:#} {error}", run.seed)?;
         }
     }
     let unseen: Vec<&str> = comparison.unobserved.iter().copied().filter(|name| comparison.is_unseen(name)).collect();
     if !unseen.is_empty() {
-        writeln!(out, "  {NOTABLE}unobserved:{NOTABLE:#} {}", unseen.join(", "))?;
+        say!(out, "  {NOTABLE}unobserved:{NOTABLE:#} {}", unseen.join(", "))?;
     }
     if comparison.has_aftermath {
-        writeln!(out, "  {NOTABLE}left out of real runs:{NOTABLE:#} the aftermath's wait for long timers")?;
+        say!(out, "  {NOTABLE}left out of real runs:{NOTABLE:#} the aftermath's wait for long timers")?;
     }
     let runs = counted(real.len() as u64, "real run");
     match comparison.verdict() {
-        Verdict::Met => writeln!(out, "  {GOOD}ok{GOOD:#}    `expect` is met in {runs}, as far as observed"),
-        Verdict::Unmet => writeln!(out, "  {BAD}FAIL{BAD:#}  `expect` is not met in {runs}"),
+        Verdict::Met => say!(out, "  {GOOD}ok{GOOD:#}    `expect` is met in {runs}, as far as observed"),
+        Verdict::Unmet => say!(out, "  {BAD}FAIL{BAD:#}  `expect` is not met in {runs}"),
         Verdict::Unobserved(names) => {
-            writeln!(out, "  {NOTABLE}open{NOTABLE:#}  `expect` names what is unobserved: {}", names.join(", "))
+            say!(out, "  {NOTABLE}open{NOTABLE:#}  `expect` names what is unobserved: {}", names.join(", "))
         }
     }?;
-    writeln!(out, "  {DIM}logs: {}{DIM:#}\n", comparison.logs.display())
+    say!(out, "  {DIM}logs: {}{DIM:#}", comparison.logs.display())?;
+    writeln!(out)
 }

@@ -6,26 +6,26 @@ use std::path::{Path, PathBuf};
 use churnsim_engine::BranchId;
 use churnsim_scenario::{Node, RunError, Scenario, Variant};
 
-use super::style::{BAD, BOLD, DIM, GOOD, NOTABLE, counted};
+use super::case::{ScenarioFacts, VariantFacts};
+use super::heading::Heading;
+use super::style::{BAD, BOLD, DIM, GOOD, counted, say};
+use super::terminal;
 use crate::explore::{Finding, Search, Space};
 
 pub fn heading(out: &mut impl Write, scenario: &Scenario, variant: &Variant, space: &Space) -> io::Result<()> {
-    writeln!(out, "{BOLD}{}{BOLD:#}\n  {DIM}{}{DIM:#}", scenario.path, variant.summary())?;
-    let unused = space.unused_verbs.iter().map(|verb| format!("no allowed move uses `{verb}`"));
-    variant
-        .notes()
-        .iter()
-        .cloned()
-        .chain(unused)
-        .try_for_each(|note| writeln!(out, "  {NOTABLE}note{NOTABLE:#}: {note}"))
+    let mut facts = VariantFacts::of(scenario, variant);
+    facts.notes.extend(space.unused_verbs.iter().map(|verb| format!("no allowed move uses `{verb}`")));
+    say!(out, "{BOLD}{}{BOLD:#}", scenario.path)?;
+    terminal::provenance(out, &Heading::of(&ScenarioFacts::of(scenario), &[&facts]))
 }
 
 pub fn finding(out: &mut impl Write, finding: &Finding, path: &Path) -> io::Result<()> {
     let (specimen, first_run) = (&finding.specimen, finding.first_run);
     let steps = counted(specimen.draft.steps.len() as u64, "step");
-    writeln!(out, "\n  {BAD}FOUND{BAD:#} in run {first_run}, shrunk to {steps}: {}", path.display())?;
-    writeln!(out, "        {}", specimen.reason())?;
-    specimen.draft.steps.iter().try_for_each(|step| writeln!(out, "        {DIM}- {}{DIM:#}", unbraced(&step.node)))
+    writeln!(out)?;
+    say!(out, "  {BAD}FOUND{BAD:#} in run {first_run}, shrunk to {steps}: {}", path.display())?;
+    say!(out, "        {}", specimen.reason())?;
+    specimen.draft.steps.iter().try_for_each(|step| say!(out, "        {DIM}- {}{DIM:#}", unbraced(&step.node)))
 }
 
 fn unbraced(step: &Node) -> String {
@@ -34,7 +34,9 @@ fn unbraced(step: &Node) -> String {
 }
 
 pub fn error(out: &mut impl Write, error: &RunError, path: &Path) -> io::Result<()> {
-    writeln!(out, "\n  {BAD}ERROR{BAD:#} not shrunk: {}\n        {error}", path.display())
+    writeln!(out)?;
+    say!(out, "  {BAD}ERROR{BAD:#} not shrunk: {}", path.display())?;
+    say!(out, "        {error}")
 }
 
 /// `files` are those of the findings, in order. `branches` are the model's.
@@ -45,23 +47,23 @@ pub fn totals(out: &mut impl Write, search: &Search, files: &[PathBuf], branches
     if !branches.is_empty() && !search.has_what_it_wants() {
         let (reached, rest) = (branches.len() - missed.len(), if missed.is_empty() { "" } else { " In no run:" });
         writeln!(out, "\nThe runs reached {reached} of the model's {} notable branches.{rest}", branches.len())?;
-        missed.iter().try_for_each(|(_, what)| writeln!(out, "  {DIM}{what}{DIM:#}"))?;
+        missed.iter().try_for_each(|(_, what)| say!(out, "  {DIM}{what}{DIM:#}"))?;
     }
     writeln!(out)?;
     for (finding, path) in findings.all.iter().zip(files) {
-        writeln!(out, "{:>12}  {}, first in run {}", counted(finding.runs, "run"), path.display(), finding.first_run)?;
+        say!(out, "{:>12}  {}, first in run {}", counted(finding.runs, "run"), path.display(), finding.first_run)?;
         if let Some(what) = findings.cause(finding).and_then(|cause| branches.get(usize::from(cause.0))) {
-            writeln!(out, "{:12}  {DIM}likely cause: {what}{DIM:#}", "")?;
+            say!(out, "{:12}  {DIM}likely cause: {what}{DIM:#}", "")?;
         }
     }
     let counts = &search.counts;
     let colour = if files.is_empty() { GOOD } else { BAD };
     let (found, runs) = (counted(files.len() as u64, "finding"), counted(counts.runs, "run"));
     write!(out, "{colour}{found}{colour:#} in {runs}: {} violated, {} stuck", counts.violated, counts.stuck)?;
-    writeln!(out, ", {} with an error, {} invalid", counts.errors, counts.invalid)?;
+    say!(out, ", {} with an error, {} invalid", counts.errors, counts.invalid)?;
     if counts.restless > 0 {
-        writeln!(out, "{} never came to rest, and had no long wait or aftermath", counted(counts.restless, "run"))?;
+        say!(out, "{} never came to rest, and had no long wait or aftermath", counted(counts.restless, "run"))?;
     }
     let first_fault = search.first_invalid.iter().flat_map(|errors| errors.iter()).next();
-    first_fault.map_or(Ok(()), |fault| writeln!(out, "The first invalid procedure: {}", fault.message()))
+    first_fault.map_or(Ok(()), |fault| say!(out, "The first invalid procedure: {}", fault.message()))
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use churnsim_scenario::Errors;
 
 use super::directory::about;
+use super::verdict::Verdict;
 use super::{Shard, Sweep, terminal};
 
 fn is_active() -> bool {
@@ -62,7 +63,7 @@ fn file(path: &Path) -> String {
 
 fn step_summary(out: &mut impl Write, sweep: &Sweep) -> Result<()> {
     let shard = if sweep.shard == Shard::ONLY { String::new() } else { format!(", shard {}", sweep.shard) };
-    writeln!(out, "## churnsim{shard}\n\n{}", terminal::score(sweep))?;
+    writeln!(out, "## churnsim{shard}\n\n{}", sweep.score())?;
     for case in sweep.cases.iter().filter(|case| !case.is_met()) {
         writeln!(out, "\n### {}\n", markdown(&case.scenario.path))?;
         // No text can end an indented code block.
@@ -72,11 +73,13 @@ fn step_summary(out: &mut impl Write, sweep: &Sweep) -> Result<()> {
     }
     writeln!(
         out,
-        "\n<details><summary>All variants</summary>\n\n| | Scenario | Variant | Result |\n|---|---|---|---|"
+        "\n<details><summary>All variants</summary>\n\n| | Scenario | Variant | Result | Impact |\n|---|---|---|---|---|"
     )?;
     for case in &sweep.cases {
-        let cells = [&case.scenario.path, &case.variant.name, &terminal::headline(case)].map(|cell| markdown(cell));
-        writeln!(out, "| {} | {} |", terminal::mark(case).trim_end(), cells.join(" | "))?;
+        let verdict = Verdict::of(sweep, case, &case.variant.system);
+        let cells =
+            [&case.scenario.path, &case.variant.name, &verdict.headline, &verdict.impact].map(|cell| markdown(cell));
+        writeln!(out, "| {} | {} |", verdict.mark.word(), cells.join(" | "))?;
     }
     writeln!(out, "\n</details>\n")
 }

@@ -2,23 +2,21 @@
 
 use std::io::{Result, Write};
 
-use churnsim_scenario::{Run, Scenario, Variant};
+use churnsim_scenario::{Figure, Run, Scenario, Variant};
 use serde_json::{Value, json};
+
+use super::cost;
+use super::story::Chain;
 
 pub fn run(
     out: &mut impl Write,
     scenario: &Scenario,
     variant: &Variant,
     run: &Run,
-    explained: Option<&str>,
+    chain: Option<&Chain>,
 ) -> Result<()> {
-    let why = explained.map(|invariant| {
-        let causes = run
-            .history
-            .chain(invariant, super::story::CHAIN_LINES)
-            .0
-            .into_iter()
-            .map(|index| &run.history.happenings[index]);
+    let why = chain.map(|chain| {
+        let causes = chain.causes.iter().map(|&index| &run.history.happenings[index]);
         causes
             .map(|cause| json!({ "at_s": cause.at.as_secs_f64(), "node": cause.node, "text": cause.text }))
             .collect::<Value>()
@@ -35,6 +33,10 @@ pub fn run(
     });
     let measures =
         run.measures.iter().map(|measure| json!({ "measure": measure.label, "seconds": measure.took.as_secs_f64() }));
+    let impact = run.impact.map(|impact| {
+        let figure = |figure: Figure| (figure.name(), cost::number(figure, impact.get(figure) as f64));
+        Figure::ALL.into_iter().map(figure).collect::<Value>()
+    });
     let object = json!({
         "scenario": scenario.path,
         "variant": variant.name,
@@ -44,6 +46,10 @@ pub fn run(
         "events": run.events,
         "simulated_s": run.simulated.as_secs_f64(),
         "violations": violations.collect::<Value>(),
+        "worst": variant.harms().worst(run).map(|worst| &worst.invariant),
+        "unchecked": run.unchecked,
+        "impact": impact,
+        "recovered": run.impact.map(|impact| impact.has_recovered),
         "measures": measures.collect::<Value>(),
         "stuck": run.stuck.as_ref().map(|stuck| json!({ "at_s": stuck.at.as_secs_f64(), "step": stuck.step, "reason": stuck.reason })),
         "error": run.error.as_ref().map(ToString::to_string),

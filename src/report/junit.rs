@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use xml::writer::{EmitterConfig, EventWriter, Result, XmlEvent};
 
 use super::directory::ReportFile;
-use super::{Case, Sweep, terminal};
+use super::{Case, Sweep, cost, terminal};
 
 pub const FILE: ReportFile = ReportFile { name: "junit.xml", mark: "<testsuites name=\"churnsim\"" };
 
@@ -32,7 +32,10 @@ pub fn write(out: &mut impl Write, sweep: &Sweep) -> io::Result<()> {
     let mut xml = EmitterConfig::new().perform_indent(true).create_writer(&mut *out);
     suite(&mut xml, "testsuites", "churnsim", &sweep.cases, |xml| {
         sweep.scenarios().try_for_each(|cases| {
-            let each = |xml: &mut _| cases.iter().try_for_each(|case| test_case(xml, sweep, case));
+            let each = |xml: &mut _| {
+                element(xml, "properties", &[], |xml| cases.iter().try_for_each(|case| impact(xml, case)))?;
+                cases.iter().try_for_each(|case| test_case(xml, sweep, case))
+            };
             suite(xml, "testsuite", &cases[0].scenario.path, cases, each)
         })
     })
@@ -58,9 +61,22 @@ fn suite<W: Write>(
     element(xml, tag, &attributes, content)
 }
 
+/// A property for each figure, such as `base.outage.worst`.
+fn impact<W: Write>(xml: &mut EventWriter<W>, case: &Case) -> Result<()> {
+    for (figure, summary) in cost::figures(&case.tally.impact).unwrap_or_default() {
+        for (key, value) in
+            [("median", summary.median), ("worst", summary.worst), ("worst_seed", summary.worst_seed.into())]
+        {
+            let name = format!("{}.{figure}.{key}", case.variant.name);
+            element(xml, "property", &[("name", &name), ("value", &value.to_string())], |_| Ok(()))?;
+        }
+    }
+    Ok(())
+}
+
 fn test_case<W: Write>(xml: &mut EventWriter<W>, sweep: &Sweep, case: &Case) -> Result<()> {
     let path = case.scenario.path.as_str();
-    let headline = terminal::headline(case);
+    let headline = super::verdict::Verdict::of(sweep, case, &case.variant.system).headline;
     let message = [("message", headline.as_str())];
     let text = |xml: &mut EventWriter<W>| xml.write(XmlEvent::characters(&legal(&terminal::plain(sweep, case))));
     let content = |xml: &mut _| match Verdict::of(case) {

@@ -3,9 +3,11 @@
 pub mod against;
 mod case;
 pub mod comparison;
+mod cost;
 mod directory;
 pub mod findings;
 pub mod github;
+mod heading;
 pub mod html;
 mod insight;
 pub mod json;
@@ -22,6 +24,7 @@ mod summary;
 mod sweep;
 mod tables;
 pub mod terminal;
+mod verdict;
 
 pub use case::{Case, Fingerprint};
 pub use directory::{Directory, is_replaceable};

@@ -43,6 +43,7 @@ pub fn markdown(out: &mut impl Write, sections: &[Section]) -> Result<()> {
         let second = match section.topic {
             Topic::Verbs | Topic::Conditions => "Takes",
             Topic::Invariants => "Default",
+            Topic::Settings => "Support",
             Topic::Switches => "Since",
             Topic::Versions => "Evidence",
         };

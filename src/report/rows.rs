@@ -1,9 +1,9 @@
-//! One run as rows of the three CSV files, and back.
+//! One run as rows of the CSV files, and back.
 
 use std::fmt;
 
 use churnsim_engine::Duration;
-use churnsim_scenario::{Measure, Run, RunError, Stuck, Violation};
+use churnsim_scenario::{Impact, Measure, Run, RunError, Stuck, Violation};
 use serde::{Deserialize, Serialize};
 
 use super::Case;
@@ -12,6 +12,7 @@ pub struct Rows {
     pub run: RunRow,
     pub violations: Vec<ViolationRow>,
     pub measures: Vec<MeasureRow>,
+    pub impact: ImpactRow,
 }
 
 /// The columns with which every row begins.
@@ -25,6 +26,42 @@ pub struct Key {
 pub type RunRow = (Key, RunCells);
 pub type ViolationRow = (Key, ViolationCells);
 pub type MeasureRow = (Key, MeasureCells);
+pub type ImpactRow = (Key, ImpactCells);
+
+/// All are empty for a run that was not measured.
+#[derive(Default, Serialize, Deserialize)]
+pub struct ImpactCells {
+    outage: Option<Seconds>,
+    longest_outage: Option<Seconds>,
+    client_outage: Option<Seconds>,
+    elections: Option<u64>,
+    least_tolerance: Option<u64>,
+    recovered: Option<bool>,
+}
+
+impl ImpactCells {
+    fn of(impact: Impact) -> Self {
+        Self {
+            outage: Some(Seconds(impact.outage)),
+            longest_outage: Some(Seconds(impact.longest_outage)),
+            client_outage: Some(Seconds(impact.client_outage)),
+            elections: Some(impact.elections),
+            least_tolerance: Some(impact.least_tolerance),
+            recovered: Some(impact.has_recovered),
+        }
+    }
+
+    fn to_impact(&self) -> Option<Impact> {
+        Some(Impact {
+            outage: self.outage?.0,
+            longest_outage: self.longest_outage?.0,
+            client_outage: self.client_outage?.0,
+            elections: self.elections?,
+            least_tolerance: self.least_tolerance?,
+            has_recovered: self.recovered?,
+        })
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct RunCells {
@@ -102,6 +139,7 @@ impl Rows {
         Self {
             violations: run.violations.iter().map(|broken| (key.clone(), violation(broken))).collect(),
             measures: run.measures.iter().map(|taken| (key.clone(), measure(taken))).collect(),
+            impact: (key.clone(), run.impact.map(ImpactCells::of).unwrap_or_default()),
             run: (key, cells),
         }
     }
@@ -132,6 +170,7 @@ impl Rows {
             simulated: cells.simulated.0,
             violations: self.violations.iter().map(violation).collect(),
             measures: self.measures.iter().map(measure).collect(),
+            impact: self.impact.1.to_impact(),
             stuck: (cells.outcome == OutcomeCell::Stuck).then(stuck),
             error: (cells.outcome == OutcomeCell::Error).then(error),
             ..Run::default()

@@ -5,12 +5,13 @@ use std::io::{Result, Write};
 use churnsim_scenario::State;
 use serde_json::Value;
 
-use super::style::{BOLD, DIM, NOTABLE};
+use super::style::{BOLD, DIM, NOTABLE, say};
 
 pub fn write(out: &mut impl Write, State { at, nodes, disagreements }: &State) -> Result<()> {
-    writeln!(out, "The state at {at}")?;
+    say!(out, "The state at {at}")?;
     for node in nodes {
-        writeln!(out, "\n{BOLD}{}{BOLD:#}", cell(&node["handle"]))?;
+        writeln!(out)?;
+        say!(out, "{BOLD}{}{BOLD:#}", cell(&node["handle"]))?;
         // A map within the state, such as `raft`, is spread out as `raft.term` and so on.
         let fields = node.as_object().into_iter().flatten().filter(|(key, _)| *key != "handle");
         let fields = fields.flat_map(|(key, value)| match value.as_object() {
@@ -20,16 +21,16 @@ pub fn write(out: &mut impl Write, State { at, nodes, disagreements }: &State) -
         let fields = fields.map(|(key, value)| (key, value, rows(value)));
         let (tables, plain): (Vec<_>, Vec<_>) = fields.partition(|(.., rows)| rows.is_some());
         let width = plain.iter().map(|(key, ..)| key.len()).max().unwrap_or(0);
-        plain.iter().try_for_each(|(key, value, _)| writeln!(out, "  {DIM}{key:width$}{DIM:#}  {}", cell(value)))?;
+        plain.iter().try_for_each(|(key, value, _)| say!(out, "  {DIM}{key:width$}{DIM:#}  {}", cell(value)))?;
         for (key, _, rows) in tables {
-            writeln!(out, "  {DIM}{key}{DIM:#}")?;
+            say!(out, "  {DIM}{key}{DIM:#}")?;
             table(out, &rows.unwrap_or_default())?;
         }
     }
     if !disagreements.is_empty() {
         writeln!(out, "\n{NOTABLE}The nodes disagree{NOTABLE:#}")?;
     }
-    disagreements.iter().try_for_each(|line| writeln!(out, "  {line}"))
+    disagreements.iter().try_for_each(|line| say!(out, "  {line}"))
 }
 
 /// A list of maps, as rows under a heading.
@@ -46,7 +47,7 @@ fn table(out: &mut impl Write, rows: &[Vec<String>]) -> Result<()> {
     let widths: Vec<usize> = (0..rows[0].len()).map(width).collect();
     rows.iter().try_for_each(|row| {
         let cells: Vec<String> = row.iter().zip(&widths).map(|(text, width)| format!("{text:width$}")).collect();
-        writeln!(out, "    {}", cells.join("  ").trim_end())
+        say!(out, "    {}", cells.join("  ").trim_end())
     })
 }
 

@@ -7,100 +7,119 @@ use anstyle::Style;
 use churnsim_engine::Duration;
 use churnsim_scenario::{Entry, Happening, Moment, Outcome, Run, Scenario, Sort, Variant};
 
-use super::style::{BAD, BOLD, DIM, GOOD, NOTABLE, healing, place_and_time};
+use super::case::{ScenarioFacts, VariantFacts};
+use super::heading::Heading;
+use super::style::{BAD, BOLD, DIM, GOOD, NOTABLE, period, rough, say};
+use super::{cost, terminal};
 
 /// About a screen, with the heading and the verdict.
 const STORY_LINES: usize = 40;
-pub const CHAIN_LINES: usize = 15;
+const CHAIN_LINES: usize = 15;
 /// Nodes that do the same share a line, if each does so within this time of the one before.
 const SAME_NEWS: Duration = Duration::secs(2);
 const IDLE: Duration = Duration::mins(10);
 
 /// The same thing, on one or more nodes.
-struct Line<'a> {
-    first: &'a Happening,
+pub struct Line<'a> {
+    pub first: &'a Happening,
     last_at: Duration,
-    nodes: Vec<&'a str>,
-    is_cause: bool,
+    pub nodes: Vec<&'a str>,
+    pub is_cause: bool,
 }
 
 impl<'a> Line<'a> {
     fn of(first: &'a Happening, is_cause: bool) -> Self {
         Self { first, last_at: first.at, nodes: first.node.as_deref().into_iter().collect(), is_cause }
     }
+
+    /// Whether a story that is too long may leave it out. Steps, causes and violations always stay.
+    pub fn is_optional(&self) -> bool {
+        self.first.sort == Sort::Notable && !self.is_cause
+    }
+}
+
+/// What `--why` explains, and what led to it.
+pub struct Chain {
+    /// Such as `quorum_kept broke`.
+    pub question: String,
+    /// Indexes of happenings, the oldest first.
+    pub causes: Vec<usize>,
+    left_out: usize,
+}
+
+impl Chain {
+    /// That of an invariant's first violation, or with `None` that of the step at which the run got stuck.
+    pub fn of(run: &Run, invariant: Option<&str>) -> Option<Self> {
+        let (happening, question) = match invariant {
+            Some(name) => (*run.history.violations.get(name)?, format!("{name} broke")),
+            None => (run.history.stuck?, "the run got stuck".to_owned()),
+        };
+        let (causes, left_out) = run.history.chain(happening, CHAIN_LINES);
+        Some(Self { question, causes, left_out })
+    }
+
+    /// That of the run's worst violation.
+    pub fn of_worst(variant: &Variant, run: &Run) -> Option<Self> {
+        Self::of(run, variant.harms().worst(run).map(|worst| worst.invariant.as_str()))
+    }
 }
 
 pub fn heading(out: &mut impl Write, scenario: &Scenario, variant: &Variant, run: &Run) -> Result<()> {
-    writeln!(
-        out,
-        "{BOLD}{}{BOLD:#}, variant {}, seed {}\n{DIM}{}{DIM:#}",
-        scenario.name,
-        variant.name,
-        run.seed,
-        variant.summary()
-    )?;
-    for assumption in &variant.assumes {
-        writeln!(out, "{NOTABLE}assumes:{NOTABLE:#} {assumption}")?;
-    }
+    say!(out, "{BOLD}{}{BOLD:#}, variant {}, seed {}", scenario.name, variant.name, run.seed)?;
+    terminal::provenance(out, &Heading::of(&ScenarioFacts::of(scenario), &[&VariantFacts::of(scenario, variant)]))?;
     writeln!(out)
 }
 
-/// The chain that `--why` prints by default.
-pub fn principal_causes(run: &Run) -> BTreeSet<usize> {
-    run.history
-        .principal(CHAIN_LINES)
-        .into_iter()
-        .flat_map(|invariant| run.history.chain(invariant, CHAIN_LINES).0)
-        .collect()
-}
-
-/// The steps, the violations and the changes that matter most, among those that `is_shown`.
-pub fn story(out: &mut impl Write, run: &Run, is_shown: impl Fn(Duration) -> bool) -> Result<()> {
-    let causes: BTreeSet<usize> = principal_causes(run);
+/// A line for each happening that is wanted. Equal changes on several nodes share one.
+pub fn fold<'a>(run: &'a Run, chain: Option<&Chain>, is_wanted: impl Fn(&Happening, bool) -> bool) -> Vec<Line<'a>> {
+    let causes: BTreeSet<usize> = chain.iter().flat_map(|chain| &chain.causes).copied().collect();
     let mut lines: Vec<Line> = Vec::new();
-    for (index, happening) in
-        run.history.happenings.iter().enumerate().filter(|(_, it)| it.sort != Sort::Detail && is_shown(it.at))
-    {
-        let recent = lines.iter_mut().rev().take(200).filter(|line| line.last_at + SAME_NEWS >= happening.at);
-        let (node, is_cause) = (happening.node.as_deref(), causes.contains(&index));
+    for (index, happening) in run.history.happenings.iter().enumerate() {
+        let is_cause = causes.contains(&index);
+        if !is_wanted(happening, is_cause) {
+            continue;
+        }
+        let node = happening.node.as_deref();
         let is_same = |line: &&mut Line| {
             happening.sort == Sort::Notable
+                && line.last_at + SAME_NEWS >= happening.at
                 && line.first.text == happening.text
                 && !line.nodes.iter().any(|known| Some(*known) == node)
         };
-        match recent.into_iter().find(is_same) {
+        match lines.iter_mut().rev().take(200).take_while(|line| line.first.sort != Sort::Step).find(is_same) {
             Some(line) => {
                 line.nodes.extend(node);
-                (line.last_at, line.is_cause) = (happening.at, line.is_cause || is_cause);
+                line.last_at = happening.at;
+                line.is_cause |= is_cause;
             }
             None => lines.push(Line::of(happening, is_cause)),
         }
     }
-    let is_optional = |line: &Line| line.first.sort == Sort::Notable && !line.is_cause;
-    let mut room =
-        STORY_LINES.saturating_sub(lines.iter().filter(|line| !is_optional(line)).count()).max(STORY_LINES / 3);
-    let before = lines.len();
-    lines.retain(|line| !is_optional(line) || room.checked_sub(1).inspect(|left| room = *left).is_some());
-    write_lines(out, &lines)?;
-    if lines.len() < before {
-        writeln!(
-            out,
-            "{DIM}{} later changes are left out: narrow the story with --from and --to{DIM:#}",
-            before - lines.len()
-        )?;
-    }
-    Ok(())
+    lines
 }
 
-/// The recorded causes of an invariant's first violation.
-pub fn why(out: &mut impl Write, run: &Run, invariant: &str) -> Result<()> {
-    let (chain, left_out) = run.history.chain(invariant, CHAIN_LINES);
-    writeln!(out, "{BOLD}Why {invariant} broke{BOLD:#}")?;
-    write_happenings(out, chain.iter().map(|&index| &run.history.happenings[index]))?;
-    if left_out > 0 {
-        writeln!(out, "{DIM}{left_out} more distant causes are left out{DIM:#}")?;
+/// The steps, the violations and the changes that matter most, among those that `is_shown`.
+pub fn story(out: &mut impl Write, variant: &Variant, run: &Run, is_shown: impl Fn(Duration) -> bool) -> Result<()> {
+    let chain = Chain::of_worst(variant, run);
+    let mut lines = fold(run, chain.as_ref(), |happening, _| happening.sort != Sort::Detail && is_shown(happening.at));
+    let kept = lines.iter().filter(|line| !line.is_optional()).count();
+    let mut room = STORY_LINES.saturating_sub(kept).max(STORY_LINES / 3);
+    let before = lines.len();
+    lines.retain(|line| !line.is_optional() || room.checked_sub(1).inspect(|left| room = *left).is_some());
+    write_lines(out, &lines)?;
+    match before - lines.len() {
+        0 => Ok(()),
+        more => say!(out, "{DIM}{more} later changes are left out: narrow the story with --from and --to{DIM:#}"),
     }
-    Ok(())
+}
+
+pub fn why(out: &mut impl Write, run: &Run, chain: &Chain) -> Result<()> {
+    say!(out, "{BOLD}Why {}{BOLD:#}", chain.question)?;
+    write_happenings(out, chain.causes.iter().map(|&index| &run.history.happenings[index]))?;
+    match chain.left_out {
+        0 => Ok(()),
+        more => say!(out, "{DIM}{more} more distant causes are left out{DIM:#}"),
+    }
 }
 
 pub fn write_happenings<'a>(out: &mut impl Write, happenings: impl Iterator<Item = &'a Happening>) -> Result<()> {
@@ -112,7 +131,7 @@ fn write_lines(out: &mut impl Write, lines: &[Line]) -> Result<()> {
     for Line { first: Happening { at, sort, text, .. }, nodes, .. } in lines {
         let idle = at.saturating_sub(std::mem::replace(&mut last, *at));
         if idle >= IDLE {
-            writeln!(out, "{DIM}{:14}  ... {} pass{DIM:#}", "", idle.floor_to(Duration::mins(1)))?;
+            say!(out, "{DIM}{:14}  ... {} pass{DIM:#}", "", idle.floor_to(Duration::mins(1)))?;
         }
         let who = match nodes.as_slice() {
             _ if *sort == Sort::Broke => String::new(),
@@ -123,12 +142,13 @@ fn write_lines(out: &mut impl Write, lines: &[Line]) -> Result<()> {
         };
         let style = match sort {
             Sort::Step => BOLD,
-            Sort::Broke => BAD,
+            Sort::Broke | Sort::Stuck => BAD,
             Sort::Healed => GOOD,
+            Sort::Impact => NOTABLE,
             Sort::Notable | Sort::Detail => Style::new(),
         };
         let indent = if style == Style::new() { "  " } else { "" };
-        writeln!(out, "{DIM}{:>14}{DIM:#}  {indent}{style}{who}{text}{style:#}", at.floor_to(Duration::millis(1)))?;
+        say!(out, "{DIM}{:>14}{DIM:#}  {indent}{style}{who}{text}{style:#}", at.floor_to(Duration::millis(1)))?;
     }
     Ok(())
 }
@@ -136,42 +156,51 @@ fn write_lines(out: &mut impl Write, lines: &[Line]) -> Result<()> {
 /// The nodes' logs, between the steps and violations.
 pub fn log<'a>(out: &mut impl Write, moments: impl Iterator<Item = &'a Moment>) -> Result<()> {
     for Moment { at, entry } in moments {
-        write!(out, "{DIM}{at:>16}{DIM:#}  ")?;
-        match entry {
-            Entry::Step { number, title } => writeln!(out, "{BOLD}step {number}: {title}{BOLD:#}"),
-            Entry::Remark(text) => writeln!(out, "{BOLD}{text}{BOLD:#}"),
-            Entry::Log { node, level, text } => writeln!(out, "{node:4} {level:7} {text}"),
-            Entry::Broke(violation) => {
-                writeln!(out, "{BAD}{} breaks:{BAD:#} {}", violation.invariant, violation.detail)
-            }
-            Entry::Healed(invariant) => writeln!(out, "{GOOD}{invariant} holds again{GOOD:#}"),
-        }?;
+        let text = match entry {
+            Entry::Step { number, title } => format!("{BOLD}step {number}: {title}{BOLD:#}"),
+            Entry::Remark(text) => format!("{BOLD}{text}{BOLD:#}"),
+            Entry::Log { node, level, text } => format!("{node:4} {level:7} {text}"),
+            Entry::Impact(text) => format!("{NOTABLE}{text}{NOTABLE:#}"),
+            Entry::Stuck(stuck) => format!("{BAD}stuck{BAD:#} in {}: {}", stuck.step, stuck.reason),
+            Entry::Broke(violation) => format!("{BAD}{} breaks:{BAD:#} {}", violation.invariant, violation.detail),
+            Entry::Healed(invariant) => format!("{GOOD}{invariant} holds again{GOOD:#}"),
+        };
+        say!(out, "{DIM}{at:>16}{DIM:#}  {text}")?;
     }
     Ok(())
 }
 
-pub fn verdict(out: &mut impl Write, run: &Run) -> Result<()> {
+/// What went wrong in a run, the worst first, and what it cost.
+pub fn conclusion(variant: &Variant, run: &Run) -> Vec<String> {
+    let harms = variant.harms();
+    let mut violations: Vec<_> = run.violations.iter().collect();
+    violations.sort_by_key(|violation| harms.rank(&violation.invariant));
+    let mut lines = Vec::new();
+    if let Some(worst) = violations.first() {
+        lines.push(harms.title(&worst.invariant, ""));
+        lines.push(format!("{}: {}", period(worst), worst.detail));
+    }
+    lines.extend(
+        run.stuck.iter().map(|stuck| format!("stuck at {}, in {}: {}", rough(stuck.at), stuck.step, stuck.reason)),
+    );
+    lines.extend(run.error.iter().map(ToString::to_string));
+    lines.push(cost::of_run(run.impact.as_ref()));
+    let others = violations.iter().skip(1).map(|it| format!("{} ({})", it.invariant, period(it).to_lowercase()));
+    lines.extend(others.reduce(|list, next| format!("{list}, {next}")).map(|list| format!("also broke: {list}")));
+    lines
+}
+
+pub fn verdict(out: &mut impl Write, variant: &Variant, run: &Run) -> Result<()> {
     let style = if run.outcome() == Outcome::Pass { GOOD } else { BAD };
-    writeln!(
+    writeln!(out)?;
+    say!(
         out,
-        "\n{style}{}{style:#} after {} and {} events, digest {}",
+        "{style}{}{style:#} after {} and {} events, digest {}",
         run.outcome(),
         run.simulated,
         run.events,
         run.digest
     )?;
-    for violation in &run.violations {
-        let (name, detail) = (&violation.invariant, &violation.detail);
-        writeln!(
-            out,
-            "  {BOLD}{name}{BOLD:#} broke {}, and {}:\n    {detail}",
-            place_and_time(violation),
-            healing(violation)
-        )?;
-    }
-    if let Some(stuck) = &run.stuck {
-        writeln!(out, "  stuck at {}, in {}: {}", stuck.at, stuck.step, stuck.reason)?;
-    }
-    run.error.iter().try_for_each(|error| writeln!(out, "  {error}"))?;
-    run.measures.iter().try_for_each(|measure| writeln!(out, "  {} took {}", measure.label, measure.took))
+    conclusion(variant, run).iter().try_for_each(|line| say!(out, "  {line}"))?;
+    run.measures.iter().try_for_each(|measure| say!(out, "  {} took {}", measure.label, measure.took))
 }

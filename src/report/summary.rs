@@ -1,15 +1,17 @@
 //! `summary.json`, which `run --json` prints too. With the CSV files it holds all that `merge` needs.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
 use churnsim_engine::{Duration, Share};
-use churnsim_scenario::{Expect, Stuck, Tally};
+use churnsim_scenario::{Expect, Harms, Stuck, Tally};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::case::{ScenarioFacts, VariantFacts};
+use super::cost::{self, FigureSummary};
 use super::directory::ReportFile;
 use super::insight::Insight;
 use super::tables::RowCounts;
@@ -18,12 +20,11 @@ use super::{Case, Fingerprint, ReplayCommand, Shard, Sweep};
 pub const FILE: ReportFile = ReportFile { name: "summary.json", mark: "\"churnsim_version\"" };
 /// It rises when a key or a column of any report file is removed or changes its meaning.
 const FORMAT_VERSION: u64 = 1;
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Serialize, Deserialize)]
 pub struct Summary {
     format_version: u64,
-    churnsim_version: String,
+    pub churnsim_version: String,
     pub shard: Shard,
     pub stopped_early: bool,
     pub replay: ReplayCommand,
@@ -40,9 +41,21 @@ pub struct CaseSummary {
     stuck: u64,
     errors: u64,
     violations: IndexMap<String, u64>,
+    /// On how many seeds each invariant was never checked.
+    #[serde(default)]
+    unchecked: BTreeMap<String, u64>,
+    impact: Option<IndexMap<String, FigureSummary>>,
+    /// Those of the invariants that broke.
+    #[serde(default)]
+    harms: Harms,
     expectation_met: bool,
     complete: bool,
     checked_against: String,
+    /// The two parts of `checked_against`.
+    system: Option<String>,
+    evidence: Option<String>,
+    #[serde(default)]
+    ignored: Vec<String>,
     assumes: Vec<String>,
     notes: Vec<String>,
     name: String,
@@ -76,7 +89,7 @@ impl Summary {
     pub fn of(sweep: &Sweep, rows: RowCounts) -> Self {
         Self {
             format_version: FORMAT_VERSION,
-            churnsim_version: VERSION.to_owned(),
+            churnsim_version: sweep.version.clone(),
             shard: sweep.shard,
             stopped_early: sweep.stopped_early(),
             replay: sweep.replay.clone(),
@@ -90,7 +103,7 @@ impl Summary {
         writeln!(out)
     }
 
-    /// Reads the summary of a report, which this version of churnsim must have written: another's seeds run otherwise.
+    /// Reads the summary of a report that this or an earlier version of churnsim has written.
     pub fn read(directory: &Path) -> io::Result<Self> {
         #[derive(Deserialize)]
         struct Versions {
@@ -102,10 +115,9 @@ impl Summary {
         let read = || {
             let bytes = std::fs::read(&path)?;
             let Versions { format_version, churnsim_version } = serde_json::from_slice(&bytes)?;
-            if (format_version, churnsim_version.as_str()) != (FORMAT_VERSION, VERSION) {
+            if format_version != FORMAT_VERSION {
                 return Err(io::Error::other(format!(
-                    "churnsim {churnsim_version} wrote it in format {format_version}, \
-                     and this is {VERSION} with format {FORMAT_VERSION}"
+                    "churnsim {churnsim_version} wrote it in format {format_version}, and this one reads format {FORMAT_VERSION}"
                 )));
             }
             let summary: Self = serde_json::from_slice(&bytes)?;
@@ -120,7 +132,7 @@ impl Summary {
     /// The sweep of which this is a shard, before any run.
     pub fn whole_sweep(&self) -> Sweep {
         let cases = self.results.iter().map(CaseSummary::blank_case).collect();
-        Sweep { cases, shard: Shard::ONLY, replay: self.replay.clone() }
+        Sweep { cases, shard: Shard::ONLY, replay: self.replay.clone(), version: self.churnsim_version.clone() }
     }
 }
 
@@ -128,6 +140,10 @@ impl CaseSummary {
     fn of(case: &Case) -> Self {
         let Case { scenario, variant, seeds, tally, .. } = case;
         let (scenario, variant, seeds, tally) = (scenario.clone(), variant.clone(), seeds.clone(), tally.clone());
+        let checked_against = variant.provenance();
+        let mut harms = variant.harms;
+        harms.0.retain(|name, _| tally.violations.contains_key(name));
+        harms.0.sort_keys();
         let expect = match variant.expect {
             Expect::Pass => None,
             Expect::Named { violates, share, holds, allows_stuck } => {
@@ -147,7 +163,13 @@ impl CaseSummary {
             violations: tally.violations.into_iter().map(|(name, broken)| (name, broken.seeds)).collect(),
             expectation_met: case.is_met(),
             complete: case.is_complete(),
-            checked_against: variant.summary,
+            unchecked: tally.unchecked.into_iter().collect(),
+            impact: cost::figures(&tally.impact),
+            harms,
+            checked_against,
+            system: Some(variant.system),
+            evidence: variant.evidence,
+            ignored: variant.ignored,
             assumes: variant.assumes,
             notes: variant.notes,
             name: scenario.name,
@@ -158,6 +180,14 @@ impl CaseSummary {
             expect,
             first_stuck: tally.first_stuck.map(first_stuck),
             fingerprint: scenario.fingerprint,
+        }
+    }
+
+    /// Adds to the case of the whole sweep what this shard's rows do not hold.
+    pub fn add_to(&self, case: &mut Case) {
+        case.variant.harms.0.extend(self.harms.0.clone());
+        for (name, seeds) in &self.unchecked {
+            *case.tally.unchecked.entry(name.clone()).or_default() += seeds;
         }
     }
 
@@ -185,7 +215,10 @@ impl CaseSummary {
             variant: VariantFacts {
                 name: self.variant.clone(),
                 position: self.position,
-                summary: self.checked_against.clone(),
+                system: self.system.clone().unwrap_or_else(|| self.checked_against.clone()),
+                evidence: self.evidence.clone(),
+                ignored: self.ignored.clone(),
+                harms: Harms::default(),
                 assumes: self.assumes.clone(),
                 notes: self.notes.clone(),
                 expect,

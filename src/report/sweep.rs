@@ -6,8 +6,11 @@ use std::path::Path;
 use churnsim_scenario::Run;
 
 use super::directory::Directory;
+use super::heading::Heading;
 use super::html::{self, Rerun};
+use super::style::counted;
 use super::tables::Tables;
+use super::verdict::Verdict;
 use super::{Case, ReplayCommand, Rows, Shard, Summary, junit, summary, tables};
 
 /// What `run` or `merge` has found so far.
@@ -16,9 +19,35 @@ pub struct Sweep {
     pub cases: Vec<Case>,
     pub shard: Shard,
     pub replay: ReplayCommand,
+    /// The version of churnsim that ran the seeds.
+    pub version: String,
 }
 
 impl Sweep {
+    pub fn new(cases: Vec<Case>, shard: Shard, replay: ReplayCommand) -> Self {
+        Self { cases, shard, replay, version: env!("CARGO_PKG_VERSION").to_owned() }
+    }
+
+    /// The heading and the verdicts of some cases of one scenario, in the order of its file.
+    pub fn judge<'a>(&self, cases: impl Iterator<Item = &'a Case>) -> Option<(Heading, Vec<(&'a Case, Verdict)>)> {
+        let mut cases: Vec<&Case> = cases.collect();
+        cases.sort_by_key(|case| case.variant.position);
+        let first = cases.first()?;
+        let variants: Vec<_> = cases.iter().map(|case| &case.variant).collect();
+        let verdicts = cases.iter().map(|&case| (case, Verdict::of(self, case, &first.variant.system)));
+        Some((Heading::of(&first.scenario, &variants), verdicts.collect()))
+    }
+
+    /// How many expectations are met, as a sentence.
+    pub fn score(&self) -> String {
+        let met = self.cases.iter().filter(|case| case.is_met()).count();
+        let all = counted(self.cases.len() as u64, "expectation");
+        match self.shard {
+            _ if self.stopped_early() => "Stopped at the first failure, by --fail-fast.".to_owned(),
+            Shard::ONLY => format!("{met} of {all} met."),
+            shard => format!("{met} of {all} not refuted by shard {shard}; `merge` gives the verdict."),
+        }
+    }
     /// The command that replays one seed of a case.
     pub fn replay(&self, case: &Case, seed: u64) -> String {
         self.replay.line(&case.scenario.path, &case.variant.name, seed)
@@ -57,8 +86,9 @@ impl Report {
 
     /// The same, for a run whose rows another report has already written.
     pub fn add_rows(&mut self, case: usize, run: &Run, rows: &Rows) -> Result<()> {
-        self.sweep.cases[case].tally.add(run);
-        self.sweep.cases[case].insight.add(run);
+        let case = &mut self.sweep.cases[case];
+        case.tally.add(run);
+        case.insight.add(run, &case.variant);
         self.tables.add(rows)
     }
 

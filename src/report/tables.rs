@@ -1,4 +1,4 @@
-//! The three CSV files: written a run at a time, and read back in the same way.
+//! The CSV files: written a run at a time, and read back in the same way.
 
 use std::fs::File;
 use std::io::{self, Result, Seek};
@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::directory::{Directory, ReportFile, about};
-use super::rows::{Key, MeasureCells, Rows, RunCells, ViolationCells};
+use super::rows::{ImpactCells, Key, MeasureCells, Rows, RunCells, ViolationCells};
 
 const KEY: &str = "scenario,variant,seed";
 
@@ -22,7 +22,9 @@ struct Layout {
 const RUNS: Layout = Layout::new("runs.csv", "outcome,digest,events,simulated_s,detail");
 const VIOLATIONS: Layout = Layout::new("violations.csv", "invariant,node,at_s,healed_s,detail,since_s");
 const MEASURES: Layout = Layout::new("measures.csv", "measure,seconds");
-pub const FILES: [ReportFile; 3] = [RUNS.file, VIOLATIONS.file, MEASURES.file];
+const IMPACT: Layout =
+    Layout::new("impact.csv", "outage,longest_outage,client_outage,elections,least_tolerance,recovered");
+pub const FILES: [ReportFile; 4] = [RUNS.file, VIOLATIONS.file, MEASURES.file, IMPACT.file];
 
 impl Layout {
     const fn new(name: &'static str, columns: &'static str) -> Self {
@@ -40,11 +42,15 @@ pub struct RowCounts {
     runs: u64,
     violations: u64,
     measures: u64,
+    /// A report may lack this table.
+    #[serde(default)]
+    impact: u64,
 }
 
 impl RowCounts {
     fn add(&mut self, rows: &Rows) {
         self.runs += 1;
+        self.impact += 1;
         self.violations += rows.violations.len() as u64;
         self.measures += rows.measures.len() as u64;
     }
@@ -54,6 +60,7 @@ pub struct Tables {
     runs: Table,
     violations: Table,
     measures: Table,
+    impact: Table,
     counts: RowCounts,
 }
 
@@ -63,6 +70,7 @@ impl Tables {
             runs: Table::create(directory, RUNS)?,
             violations: Table::create(directory, VIOLATIONS)?,
             measures: Table::create(directory, MEASURES)?,
+            impact: Table::create(directory, IMPACT)?,
             counts: RowCounts::default(),
         })
     }
@@ -70,12 +78,13 @@ impl Tables {
     pub fn add(&mut self, rows: &Rows) -> Result<()> {
         self.counts.add(rows);
         self.runs.add(&rows.run)?;
+        self.impact.add(&rows.impact)?;
         rows.violations.iter().try_for_each(|row| self.violations.add(row))?;
         rows.measures.iter().try_for_each(|row| self.measures.add(row))
     }
 
     pub fn stage(self, directory: &mut Directory) -> Result<RowCounts> {
-        for table in [self.runs, self.violations, self.measures] {
+        for table in [self.runs, self.violations, self.measures, self.impact] {
             directory.stage(table.file, |out| {
                 let mut rows = table.writer.into_inner().map_err(|error| error.into_error())?;
                 rows.rewind()?;
@@ -110,36 +119,47 @@ pub struct StoredTables {
     runs: StoredTable<RunCells>,
     violations: StoredTable<ViolationCells>,
     measures: StoredTable<MeasureCells>,
+    impact: Option<StoredTable<ImpactCells>>,
+    /// What the report's summary says, and what has been taken.
+    written: RowCounts,
     counts: RowCounts,
 }
 
 impl StoredTables {
-    pub fn open(directory: &Path) -> Result<Self> {
+    pub fn open(directory: &Path, written: RowCounts) -> Result<Self> {
         Ok(Self {
             directory: directory.to_owned(),
             runs: StoredTable::open(directory, RUNS)?,
             violations: StoredTable::open(directory, VIOLATIONS)?,
             measures: StoredTable::open(directory, MEASURES)?,
+            impact: (written.impact > 0).then(|| StoredTable::open(directory, IMPACT)).transpose()?,
+            written: RowCounts { impact: written.runs, ..written },
             counts: RowCounts::default(),
         })
     }
 
     /// The rows of the next run, which must be this one.
     pub fn take(&mut self, key: &Key) -> Result<Rows> {
-        let Ok([run]) = <[_; 1]>::try_from(self.runs.take(key)?) else {
-            return Err(io::Error::other(format!("{} lacks {key}, or repeats it", self.runs.path.display())));
+        let rows = Rows {
+            run: self.runs.take_one(key)?,
+            violations: self.violations.take(key)?,
+            measures: self.measures.take(key)?,
+            impact: self
+                .impact
+                .as_mut()
+                .map_or_else(|| Ok((key.clone(), ImpactCells::default())), |table| table.take_one(key))?,
         };
-        let rows = Rows { run, violations: self.violations.take(key)?, measures: self.measures.take(key)? };
         self.counts.add(&rows);
         Ok(rows)
     }
 
     /// Checks that all rows have been taken, and that none was lost since they were written.
-    pub fn finish(mut self, written: RowCounts) -> Result<()> {
+    pub fn finish(mut self) -> Result<()> {
         let has_more = self.runs.rows.peek().is_some()
             || self.violations.rows.peek().is_some()
-            || self.measures.rows.peek().is_some();
-        if has_more || self.counts != written {
+            || self.measures.rows.peek().is_some()
+            || self.impact.as_mut().is_some_and(|table| table.rows.peek().is_some());
+        if has_more || self.counts != self.written {
             let directory = self.directory.display();
             return Err(io::Error::other(format!("the CSV files in {directory} do not match its summary.json")));
         }
@@ -162,6 +182,14 @@ impl<Cells: DeserializeOwned> StoredTable<Cells> {
             return Err(io::Error::other(format!("{} does not have churnsim's columns", path.display())));
         }
         Ok(Self { path, rows: reader.into_deserialize().peekable() })
+    }
+
+    /// The next row, which must be the only one with this key.
+    fn take_one(&mut self, key: &Key) -> Result<(Key, Cells)> {
+        let Ok([row]) = <[_; 1]>::try_from(self.take(key)?) else {
+            return Err(io::Error::other(format!("{} lacks {key}, or repeats it", self.path.display())));
+        };
+        Ok(row)
     }
 
     /// The next rows, as long as they have this key.

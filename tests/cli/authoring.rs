@@ -102,7 +102,7 @@ fn check_catches_what_can_be_known_early() {
 }
 
 #[test]
-#[should_panic(expected = "leader_in_lookup broke on")]
+#[should_panic(expected = "on 1 of 1 seed (leader_in_lookup)")]
 fn a_missed_expectation_fails_a_test_with_its_verdict() {
     let desk = Desk::new();
     desk.write("a.yaml", crate::repository("examples/rename-plain.yaml") + "\nseeds: 1");
@@ -117,7 +117,7 @@ fn a_step_that_can_have_no_effect_gets_a_note() {
             .churnsim("check a.yaml")
             .stdout
     };
-    assert!(check("restart: s1, rename: s1").contains("step 2 takes effect at the next start"));
+    assert!(check("restart: s1, rename: s1").contains("no later step starts s1"));
     assert!(check("drop: { from: s1, port: 8031 }").contains("port 8031 does nothing"));
     assert!(!check("rename: s1, restart: s1, drop: { from: s1, port: 8301 }").contains("note"));
 }

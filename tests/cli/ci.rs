@@ -5,8 +5,8 @@ use xml::reader::{EventReader, XmlEvent};
 
 use crate::Desk;
 
-const FILES: [&str; 5] = ["runs.csv", "violations.csv", "measures.csv", "junit.xml", "summary.json"];
-const MIXED: &str = "consul: { version: 1.7.3 }\nseeds: 11\naftermath: false\n\
+const FILES: [&str; 6] = ["runs.csv", "violations.csv", "measures.csv", "impact.csv", "junit.xml", "summary.json"];
+const MIXED: &str = "consul: { version: 1.7.3 }\nseeds: 11\naftermath: false\ninvariants: { quorum_kept: off }\n\
     steps: [{ restart: { node: followers, down: 0s..2m }, measure: \"'=down\" }]\n\
     variants:\n  \"=a, \\\"b\\\"\\n\": { seeds: 7..8 }\n  stuck: { steps: [wait: 1s..9s, start: s1] }\n\
     \x20 some: { expect: { violates: leader_available, share: 0.01%..99.99% } }\n";
@@ -115,7 +115,7 @@ fn fail_fast_stops_at_the_first_failure_and_says_so() {
     let desk = Desk::new();
     desk.write("a.yaml", "consul: { version: 1.7.3 }\nsteps: [kill: followers]\nvariants: { later: { steps: [] } }");
     let output = desk.churnsim("run a.yaml --fail-fast --out part");
-    assert!(output.status == 1 && output.stdout.contains("replay: churnsim replay a.yaml --seed 0"));
+    assert!(output.status == 1 && output.stdout.contains("why:  churnsim replay a.yaml --seed 0 --why"));
     let summary: Value = serde_json::from_str(&desk.read("part/summary.json")).unwrap();
     assert_eq!((&summary["stopped_early"], &summary["rows"]["runs"]), (&json!(true), &json!(1)));
     assert!(desk.read("part/junit.xml").contains("tests=\"2\" failures=\"1\" errors=\"0\" skipped=\"1\""));
@@ -197,4 +197,22 @@ fn a_shard_is_known_by_its_secret_values_and_not_by_directories_that_share_a_han
     assert_eq!(desk.churnsim("merge s1 s2").status, 0);
     desk.write("a.yaml", scenario("def")).churnsim("run a.yaml --shard 2/2 --out s2");
     assert_refused(&desk, "s1 s2", "the content of a.yaml");
+}
+
+#[test]
+fn every_report_has_the_impact() {
+    let desk = Desk::new();
+    desk.write("a.yaml", "consul: { version: 1.21.5 }\nseeds: 3\nsteps: [restart: leader]");
+    let outage = desk.churnsim("run a.yaml --json --out out").json()["results"][0]["impact"]["outage"].clone();
+    let table = desk.read("out/impact.csv");
+    let mut rows = table.lines().map(|row| row.split(',').collect::<Vec<_>>());
+    let column = rows.next().unwrap().iter().position(|name| name.starts_with("outage")).unwrap();
+    let mut outages: Vec<(f64, u64)> =
+        rows.map(|row| (row[column].parse().unwrap(), row[2].parse().unwrap())).collect();
+    outages.sort_by(|one, other| one.0.total_cmp(&other.0));
+    assert_eq!(outage, json!({ "median": outages[1].0, "worst": outages[2].0, "worst_seed": outages[2].1 }));
+    for file in ["junit.xml", "index.html"] {
+        let report = desk.read(&format!("out/{file}"));
+        assert!(report.contains("no writes for") && report.contains(&outage["worst"].to_string()), "{report}");
+    }
 }

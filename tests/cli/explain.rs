@@ -1,10 +1,8 @@
 //! The story, `--why`, `--state-at`, `--against` and the pages.
 
-use std::process::Command;
-
 use crate::Desk;
 
-const HOSTILE: &str = "
+pub const HOSTILE: &str = "
 name: </script><script>alert(1)</script>
 consul: { version: 2.0.0, servers: 3 }
 steps: [leave: s1, wipe: s1, rename: { node: s1, to: <script>alert(1)</script> }, start: s1]
@@ -68,34 +66,6 @@ fn names_stay_out_of_a_pages_markup() {
     desk.write("a.yaml", HOSTILE).churnsim("run a.yaml --out out");
     let page = desk.read("out/index.html");
     assert!(page.contains("alert(1)") && !page.contains("<script>alert") && page.matches("</script>").count() == 2);
-}
-
-#[test]
-#[ignore = "needs chromium"]
-fn the_pages_work_in_a_browser() {
-    let desk = Desk::new();
-    desk.write("a.yaml", HOSTILE).churnsim("run a.yaml --out out");
-    desk.churnsim("replay a.yaml --seed 0 --html t.html");
-    for (page, expected) in
-        [("out/index.html", "Timeline of seed 0"), ("out/index.html#0", "All scenarios"), ("t.html", "State at 24h")]
-    {
-        let output = Command::new("chromium")
-            .args([
-                "--headless",
-                "--no-sandbox",
-                "--enable-logging=stderr",
-                "--host-resolver-rules=MAP * ~NOTFOUND",
-                "--dump-dom",
-            ])
-            .arg(format!("--user-data-dir={}", desk.0.path().join("profile").display()))
-            .arg(format!("file://{}/{page}", desk.0.path().display()))
-            .output()
-            .expect("chromium is installed");
-        let (dom, console) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        let shown = dom.split("</main>").next().unwrap();
-        assert!(shown.contains(expected) && shown.contains("&lt;script&gt;alert(1)"), "{page}: {shown}");
-        assert!(!console.contains(":CONSOLE"), "{page}: {console}");
-    }
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn bad_input_is_refused() {
         ("--set explore.steps=[restrat]", "did you mean `restart`?"),
         ("--set explore.steps=[get]", "no move to explore with"),
         ("--set explore.length=6..1", "a count of moves"),
-        ("--set explore.keep_quorum=perhaps", "perhaps"),
+        ("--set explore.keep_quorum=perhaps", "true or false"),
         ("--set 'explore.moves=[{ on: server, steps: [explode: $node] }]' --runs 5", "explode"),
         ("--set 'steps=[start: s1]'", "stuck before any move"),
         ("--find leader_in_lokup", "did you mean `leader_in_lookup`?"),

@@ -10,9 +10,24 @@ fn every_shipped_scenario_meets_its_expectation() {
 }
 
 #[test]
-fn safe_procedures_pass_a_thousand_seeds() {
-    let output = Desk::new().churnsim("run @/scenarios/consul/safe-procedures.yaml --seeds 1000");
+fn safe_procedures_and_runbooks_pass_a_thousand_seeds() {
+    let files = "@/scenarios/consul/safe-procedures.yaml @/scenarios/consul/runbooks/roll-upgrade.yaml";
+    let output = Desk::new().churnsim(&format!("run {files} --seeds 1000"));
     assert_eq!(output.status, 0, "{}", output.stdout);
+    let runbooks =
+        ["rename", "readdress", "replace"].map(|verb| format!("@/scenarios/consul/runbooks/{verb}-server.yaml"));
+    for version in ["1.7.3", "1.21.0", "2.0.1"] {
+        let line = format!("run {} --variant base --seeds 1000 --set consul.version={version}", runbooks.join(" "));
+        let output = Desk::new().churnsim(&line);
+        assert_eq!(output.status, 0, "{}", output.both());
+    }
+}
+
+#[test]
+fn the_main_command_fits_a_screen() {
+    let files = "@/scenarios/consul/rename-server.yaml @/scenarios/consul/recreate-servers.yaml @/scenarios/clickhouse/scale-up.yaml";
+    let said = Desk::new().churnsim(&format!("run {files}")).stdout;
+    assert!(said.lines().count() <= 42, "{said}");
 }
 
 #[test]

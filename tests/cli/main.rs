@@ -2,14 +2,17 @@
 
 mod authoring;
 mod bad_input;
+mod browser;
 mod ci;
 mod explain;
 mod explore;
 mod library;
+mod pages;
 mod real;
 mod run;
 mod secrets;
 mod shrink;
+mod stored;
 mod verdicts;
 
 use std::path::Path;
@@ -28,6 +31,9 @@ struct Output {
 }
 
 impl Output {
+    fn both(&self) -> String {
+        format!("{}{}", self.stdout, self.stderr)
+    }
     fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{}{}", self.stdout, self.stderr))
     }

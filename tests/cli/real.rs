@@ -19,10 +19,11 @@ fn refusal(scenario: &str, flags: &str) -> String {
 fn all_that_real_agents_cannot_do_is_refused_at_once() {
     let scenario = "
 consul: { version: 1.4.0, behaviour: { guarded_lookup_remove: true }, config: { raft_trailing_logs: 5 } }
+budget: { elections: 1 }
 network: { latency: 50ms }
 invariants: { mine: { holds: { not: acked_writes_survive } } }
 steps:
-  - upgrade: { node: s1, to: 1.8.0 }
+  - upgrade: { node: s1, to: 1.5.0 }
   - delay: { from: s1, by: 1s }
   - repeat: { times: 2, steps: [make_leader: s2] }
   - until: { any: [leader, { expr: 'true' }] }

@@ -29,7 +29,7 @@ fn the_printed_command_replays_the_run_of_the_sweep() {
     let output = desk
         .write("it's.yaml", FLAKY)
         .churnsim("run \"it's.yaml\" --variant 'a variant' --seeds 20 --set 'network={ loss: 1% }'");
-    let command = output.stdout.lines().find_map(|line| line.trim().strip_prefix("replay: churnsim ")).unwrap();
+    let command = output.stdout.lines().find_map(|line| line.trim().strip_prefix("why:  churnsim ")).unwrap();
     let (replayed, story) = (desk.churnsim(&format!("{command} --json")), desk.churnsim(command));
     let run = replayed.json();
     let (seed, digest) = (&run["seed"], run["digest"].as_str().unwrap());
@@ -112,7 +112,7 @@ fn real_config_files_are_read_and_their_secrets_stay_in_them() {
     let desk = Desk::new();
     desk.write(
         "s/consul.d/a.hcl",
-        "server = true\nencrypt = \"hunter2\"\nacl { tokens { agent = \"hunter2\" } }\nsegment = \"x\"\n",
+        "server = true\nencrypt = \"hunter2\"\nacl { tokens { agent = \"hunter2\" } }\nverify_outgoing = true\n",
     );
     desk.write(
         "s/consul.d/b.json",
@@ -121,7 +121,36 @@ fn real_config_files_are_read_and_their_secrets_stay_in_them() {
     desk.write("s/a.yaml", "consul: { version: 1.15, config: consul.d }\nsteps: [kill: s1, add: { clients: 1 }]\nexpect: { violates: voters_match }");
     let outputs = ["run s --seeds 2", "replay s/a.yaml --seed 0 --log all", "check s"].map(|line| desk.churnsim(line));
     assert!(outputs.iter().all(|output| output.status == 0 && !output.stdout.contains("hunter2")));
-    assert_eq!(outputs[0].stdout.matches("`segment` is not modelled").count(), 1);
+    assert_eq!(outputs[0].stdout.matches("`tls` is not modelled").count(), 1);
     let slip = desk.write("s/consul.d/c.hcl", "\nencrpyt = \"hunter2\"").churnsim("check s").stderr;
     assert!(slip.contains("c.hcl:2:1") && slip.contains("`encrypt`") && !slip.contains("hunter2"), "{slip}");
+}
+
+#[test]
+fn no_text_of_a_user_begins_a_line() {
+    const TEXT: &str = r#""a\n::error::b\r::error::c\e[2J""#;
+    let steps = format!("[{{ kill: followers, name: {TEXT}, measure: {TEXT} }}, put: {{ node: s1, key: {TEXT} }}]");
+    let texts = ["name", "description", "source", "assumes"].map(|key| format!("{key}: {TEXT}\n")).concat();
+    let own = format!("invariants: {{ {TEXT}: {{ holds: leader }} }}\nvariants: {{ {TEXT}: {{}} }}");
+    let desk = Desk::new();
+    desk.write("a.yaml", format!("consul: {{ version: 1.7.3 }}\nseeds: 1\n{texts}steps: {steps}\n{own}"));
+    desk.write("b\n::error::d.yaml", format!("consul: {{ version: 1.7.3 }}\n{TEXT}: 1"));
+    for line in ["run a.yaml", "replay a.yaml --seed 0", "replay a.yaml --seed 0 --why --log all", "check ."] {
+        let said = desk.churnsim(line).both();
+        assert!(said.contains("::error::") && !said.contains(['\r', '\x1b']), "{line}: {said}");
+        assert!(said.lines().all(|line| !line.trim_start().starts_with("::")), "{line}: {said}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_stderr_is_no_panic() {
+    let desk = Desk::new();
+    desk.write("a.yaml", "consul: {}").write("b.yaml", "consul: { version: 1.7.3 }\nsteps: [kill: followers]");
+    for (line, status) in
+        [("run a.yaml", 2), ("run --nothing", 2), ("run b.yaml --seeds 1", 1), ("shrink b.yaml --seed 0", 0)]
+    {
+        let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
+        assert_eq!(desk.finish(desk.command(line).env("GITHUB_ACTIONS", "true").stderr(full)).status, status, "{line}");
+    }
 }

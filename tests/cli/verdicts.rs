@@ -75,5 +75,36 @@ fn the_name_of_an_invariant_changes_no_event() {
 #[test]
 fn a_share_that_allows_no_failure_claims_none() {
     let said = desk("expect: { violates: leader_available, share: 0%..50% }").churnsim("run a.yaml ./a.yaml").stdout;
-    assert_eq!(said.matches("the share of failures is as expected").count(), 1, "{said}");
+    assert_eq!(said.matches("broke on none of 2 seeds, which `share` allows").count(), 1, "{said}");
+}
+
+#[test]
+fn each_input_that_once_misled_gives_the_status_in_its_first_line() {
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/faults/verdicts")).unwrap() {
+        let path = entry.unwrap().path();
+        let text = std::fs::read_to_string(&path).unwrap();
+        let allowed = text.strip_prefix("# status ").unwrap().split([':', '(']).next().unwrap();
+        let output = Desk::new().write("a.yaml", &text).churnsim("run a.yaml");
+        let said = output.both();
+        assert!(allowed.contains(&output.status.to_string()), "{path:?}: {said}");
+        assert!(!said.contains("SECRET") && !said.contains("\n::error"), "{path:?}: {said}");
+    }
+}
+
+#[test]
+fn lost_data_leads_the_verdict_and_the_explanation() {
+    let desk = desk("steps: [recreate: { node: servers, keep: [name, ip], down: 2m }, wait: 1m]");
+    let said = desk.churnsim("run a.yaml").stdout;
+    assert!(said.contains("  FAIL  acknowledged writes are lost on 2 of 2 seeds"), "{said}");
+    assert!(said.contains("also broke: quorum_kept, leader_available, requests_succeed"), "{said}");
+    assert!(desk.churnsim("replay a.yaml --seed 0 --why").stdout.contains("Why acked_writes_survive broke"));
+}
+
+#[test]
+fn a_sweep_finds_what_failure_depends_on_inside_a_loop() {
+    let turn = "[restart: { node: it, down: 0s..40s }, until: leader, wait: 5s]";
+    let said = desk(&format!("steps: [for_each: {{ node: [s1, s2], as: it, steps: {turn} }}]"))
+        .churnsim("run a.yaml --seeds 100")
+        .stdout;
+    assert!(said.contains("it fails only when step 1.1 draws at least"), "{said}");
 }

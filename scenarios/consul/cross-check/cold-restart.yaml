@@ -2,6 +2,7 @@ name: All servers are killed, and restart with their data
 consul: { version: 1.7.3, servers: 3, clients: 2 }
 begin: stopped
 aftermath: false
+invariants: { quorum_kept: off }   # the outage is deliberate
 steps:
   - start: servers
   - until: leader

@@ -2,6 +2,7 @@ name: Two servers of three vanish, and the last recovers through peers.json
 consul: { version: 1.7.3, servers: 3, clients: 1 }
 begin: stopped
 aftermath: false
+invariants: { quorum_kept: off }   # the outage is deliberate
 steps:
   - start: servers
   - until: leader

@@ -16,4 +16,4 @@ steps:
   - resume: frozen
   - { until: leader, measure: leader }
   - get: { node: leader, key: before }
-expect: { violates: [leader_available], share: 100%..100%, holds: [assert, members_converge, voters_match] }
+expect: { violates: [leader_available], share: 100%..100%, holds: [members_converge, voters_match] }

@@ -6,6 +6,7 @@ assumes:
 consul: { version: 0.5.2, servers: 3 }
 seeds: 20
 aftermath: false
+invariants: { quorum_kept: off }   # the outage is deliberate
 steps:
   - set_config: { node: servers, config: { retry_join: [] } }
   - &down

@@ -6,8 +6,6 @@ assumes:
 consul: { version: 1.13.2, servers: 3 }
 seeds: 20
 aftermath: false
-invariants:
-  leader_available: { within: 45s }   # well beyond one election
 steps:
   - for_each:
       node: [s3, s2, s1]
@@ -19,11 +17,12 @@ steps:
         - until: { expr: 'it.raft.leader != ""' }   # the chart's readiness probe
         - wait: 0s..3s
   - wait: 2m
-expect: { violates: [leader_available], share: 50%..100%, holds: [acked_writes_survive] }
+expect: { violates: [quorum_kept], share: 50%..100%, holds: [acked_writes_survive] }
 variants:
   leave-on-terminate:
     consul: { server_config: { leave_on_terminate: true } }
-    expect: pass
+    # A leader that misses the leave still counts that voter, and can lose its quorum for a moment.
+    expect: { violates: [quorum_kept], share: 0%..10%, holds: [leader_available, acked_writes_survive] }
   gated:
     steps:
       - for_each:

@@ -9,6 +9,7 @@ consul: { version: 1.0.0, servers: 3 }
 seeds: 20
 aftermath: false
 invariants:
+  quorum_kept: off   # the outage is deliberate
   addresses_current: { holds: { any: [{ not: leader }, { peer: servers }] }, within: 10s }
 steps:
   - put: { node: s1, key: kept }

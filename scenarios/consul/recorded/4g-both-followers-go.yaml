@@ -10,6 +10,7 @@ network: { latency: 0.02ms..0.2ms }
 begin: stopped
 aftermath: false
 seeds: 20
+invariants: { quorum_kept: off }   # the outage is deliberate
 steps:
   - &boot
     name: boot as recorded

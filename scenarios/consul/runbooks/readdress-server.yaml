@@ -2,8 +2,6 @@ name: Give a server a new address
 description: Leave first, as gossip lets a name that has left move at once, from 1.7.0. The name, node ID and disk stay.
 consul: { version: 2.0.1, servers: 3, clients: 2 }
 seeds: 10
-invariants:
-  leader_available: { within: 30s }
 steps:
   # Not part of the procedure: the test runs it on a leader and on a follower.
   - one_of: [[{ make_leader: s1 }], [{ make_leader: s2 }]]

@@ -34,9 +34,9 @@ steps:
         # 6. Check the clients. Run `consul join` on any that says "No known Consul servers".
         - until: { all: [{ voters: 3 }, { request_ok: all }, { registered: clients }] }
   - get: { node: c1, key: precious }
-# The outage itself breaks leader_available. `settles` and `follow_up` show that the cluster is whole again.
+# The outage itself breaks quorum_kept and leader_available. `settles` and `follow_up` show that the cluster is whole again.
 expect:
-  violates: [leader_available]
+  violates: [quorum_kept, leader_available]
   share: 100%..100%
   holds: [acked_writes_survive, one_leader_per_term, leader_in_lookup, lookup_matches_members, no_flapping, settles, follow_up]
 variants:

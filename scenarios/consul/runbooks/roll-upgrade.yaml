@@ -2,8 +2,6 @@ name: Roll an upgrade
 description: Servers go first, one at a time and the leader last. Then the clients.
 consul: { version: 2.0.0, servers: 3, clients: 2 }
 seeds: 10
-invariants:
-  leader_available: { within: 45s }
 steps:
   # 1. Install the new binary everywhere. It runs from the next start.
   - upgrade: { node: all, to: 2.0.1 }

@@ -3,14 +3,16 @@
 use churnsim_engine::{Duration, Fact, HostId, Ip, Key, Name};
 
 use crate::peer::Peer;
-use crate::raft::Term;
+use crate::raft::{Change, Configuration, Term};
 use crate::serf::MemberEvent;
 use crate::wire::{Cx, Presence};
 
 /// Until then, the members that an agent hears of are news only to itself.
 const FIRST_JOIN: Duration = Duration::secs(3);
 pub const BACKLOG: &str = "backlog";
+pub const BOOTSTRAP: &str = "bootstrap";
 pub const LEADER: &str = "leader";
+pub const REMOVAL: &str = "removal";
 pub const LOOKUP: &str = "lookup";
 pub const PEERS: &str = "peers";
 pub const PROCESS: &str = "process";
@@ -31,7 +33,7 @@ pub fn bootstrap_blocks(silent: &Peer) -> Fact {
     fact.writes([Key::own(BACKLOG)]).reads([Key::own(PROCESS), Key::steps_on_named(silent.name), Key::network()])
 }
 
-pub fn member(cx: &Cx, event: MemberEvent, peer: &Peer) -> Fact {
+pub fn member(cx: &Cx, event: MemberEvent, peer: &Peer, had_failed: bool) -> Fact {
     let own = || Key::own(entry("member", &peer.label));
     let steps = || [Key::steps_on_named(peer.name), Key::steps_at(peer.ip)];
     let fact = match event {
@@ -40,6 +42,10 @@ pub fn member(cx: &Cx, event: MemberEvent, peer: &Peer) -> Fact {
         }
         MemberEvent::Join => Fact::notable(format!("sees {peer} join at {}", peer.ip)).reads(steps()),
         MemberEvent::Update => Fact::detail(format!("sees {peer} change")).reads(steps()),
+        MemberEvent::Leave if had_failed => {
+            Fact::notable(format!("lists the failed {peer} as left, and keeps a tombstone for that name"))
+                .reads([own()])
+        }
         MemberEvent::Leave => {
             Fact::notable(format!("sees {peer} leave, and keeps a tombstone for that name")).reads(steps())
         }
@@ -56,10 +62,10 @@ pub fn lookup(peer: &Peer, held: Option<&Peer>, has_entry: bool, is_arrival: boo
     let (ip, at_address) = (peer.ip, || Key::own(entry(LOOKUP, peer.ip)));
     let fact = match held.filter(|held| held.name != peer.name) {
         _ if is_arrival => Fact::detail(format!("enters {peer} in its lookup map, at {ip}")),
-        Some(held) if !has_entry => {
-            Fact::notable(format!("removes {ip} from its lookup map for {peer}, though the entry is {held}'s"))
-                .reads([at_address()])
-        }
+        Some(held) if !has_entry => Fact::notable(format!(
+            "removes {held} from its lookup map, taking it for {peer}, which had the same address"
+        ))
+        .reads([at_address()]),
         _ => Fact::detail(format!("removes {peer} from its lookup map")),
     };
     fact.writes([at_address(), Key::own(LOOKUP)]).reads([Key::own(entry("member", &peer.label))])
@@ -86,18 +92,59 @@ pub fn elected(term: Term) -> Fact {
         .reads([Key::own(CANDIDACY)])
 }
 
-pub fn leader(before: Option<Ip>, after: Option<Ip>) -> Fact {
-    let fact = match after {
-        Some(ip) => Fact::detail(format!("follows the leader at {ip}")).reads([Key::shared(LEADER)]),
-        None => Fact::detail("loses its leader").reads(before.map(Key::steps_at)).reads([Key::network()]),
+pub fn leader(cx: &Cx, before: Option<Ip>, after: Option<Ip>) -> Fact {
+    let fact = match (before, after) {
+        (_, Some(ip)) if ip == cx.ip() => Fact::detail("leads").reads([Key::shared(LEADER)]),
+        (_, Some(ip)) => Fact::detail(format!("follows {}", cx.label_address(ip))).reads([Key::shared(LEADER)]),
+        (Some(ip), None) if ip == cx.ip() => Fact::notable("stops leading").reads([Key::own(LEADER)]),
+        (Some(ip), None) => Fact::notable(format!("loses its leader, {}", cx.label_address(ip)))
+            .reads([Key::steps_at(ip), Key::network()]),
+        (None, None) => Fact::detail("has no leader"),
     };
     fact.writes([Key::own(LEADER)])
 }
 
-pub fn peers(ip: Option<Ip>, how: &str) -> Fact {
-    let Some(ip) = ip else { return Fact::detail("removes a Raft peer that it does not have") };
-    Fact::notable(format!("{how} {ip}"))
+pub fn lease_lost(configuration: &Configuration) -> Fact {
+    Fact::notable("has heard from too few voters to go on leading")
+        .reads(configuration.voters().map(|voter| Key::steps_at(voter.ip)))
+        .reads([Key::network()])
+        .writes([Key::own(LEADER)])
+}
+
+pub fn bootstrap(cx: &Cx, configuration: &Configuration) -> Fact {
+    let voters: Vec<String> = configuration.voters().map(|voter| cx.label_address(voter.ip)).collect();
+    Fact::notable(format!("has no Raft data, and bootstraps a new cluster of {}", sorted(voters)))
+        .reads([Key::own(PROCESS)])
+        .writes([Key::shared(BOOTSTRAP)])
+}
+
+fn sorted(mut names: Vec<String>) -> String {
+    names.sort();
+    names.join(", ")
+}
+
+pub fn eviction(name: &str) -> Fact {
+    let member = || [Key::own(entry("member", name))];
+    Fact::notable(format!("has autopilot remove {name} as a dead server")).reads(member()).writes(member())
+}
+
+/// `before` is the configuration that is being changed.
+pub fn peers(cx: &Cx, change: Change, before: &Configuration) -> Fact {
+    let (ip, text) = match change {
+        Change::Add(seat) if seat.is_voter => (seat.ip, format!("makes {} a voter", cx.label_address(seat.ip))),
+        Change::Add(seat) if before.has_vote(seat.id) => {
+            (seat.ip, format!("takes the new address of the voter {}", cx.label_address(seat.ip)))
+        }
+        Change::Add(seat) => (seat.ip, format!("adds {} as a Raft peer without a vote", cx.label_address(seat.ip))),
+        Change::Remove(id) => match before.seat(id) {
+            Some(seat) => (seat.ip, format!("removes {} from the Raft peers", cx.label_address(seat.ip))),
+            None => return Fact::detail("removes a Raft peer that it does not have"),
+        },
+    };
+    let removal = matches!(change, Change::Remove(_)).then(|| Key::shared(entry(REMOVAL, ip)));
+    Fact::notable(text)
         .writes([Key::shared(PEERS), Key::shared(entry(PEERS, ip))])
+        .writes(removal)
         .reads([Key::own(entry("member", ip))])
 }
 

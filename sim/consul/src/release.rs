@@ -28,7 +28,12 @@ impl Version {
 
     pub(crate) fn read(node: &Node) -> Result<Self> {
         match Self::parse(node.key()) {
-            Some(version) if version >= Self::OLDEST => Ok(version),
+            Some(version) if version >= Self::OLDEST => {
+                if node.key().trim().trim_end_matches("+ent") == version.to_string() {
+                    node.disclose();
+                }
+                Ok(version)
+            }
             Some(_) => Err(node.error(format!("versions before {} are not modelled", Self::OLDEST))),
             None => Err(node.expected("a version such as 1.7.3")),
         }
@@ -37,10 +42,46 @@ impl Version {
     /// What the model of this release rests on.
     pub fn evidence(self) -> String {
         match self {
-            Self::RECORDED => "checked against recordings of this release".to_owned(),
+            Self::RECORDED => "checked against the real binary".to_owned(),
             _ if self > Self::NEWEST => format!("newer than is known, so modelled as {}", Self::NEWEST),
-            _ => format!("rules from upstream source; checked against recordings of {} only", Self::RECORDED),
+            _ => format!("from source; checked on {} only", Self::RECORDED),
         }
+    }
+
+    /// Why HashiCorp does not support the step from this release to that one, if it does not.
+    pub(crate) fn upgrade_obstacle(self, to: Self, edition: Edition) -> Option<String> {
+        let series = |version: Self| (version.0, version.1);
+        let is_long_term =
+            |version| edition == Edition::Enterprise && [(1, 15), (1, 18), (1, 21)].contains(&series(version));
+        let is_documented =
+            (Self(1, 2, 4)..Self(1, 7, 0)).contains(&self) && (Self(1, 6, 9)..Self(1, 7, 0)).contains(&to);
+        let most = if is_long_term(self) && is_long_term(to) { 3 } else { 2 };
+        match to.series_number().saturating_sub(self.series_number()) {
+            _ if to < self => Some(format!("HashiCorp supports no downgrade, such as from {self} to {to}")),
+            hops if hops > most && !is_documented => {
+                Some(format!("from {self} to {to} is {hops} releases at once, and HashiCorp supports at most {most}"))
+            }
+            _ => None,
+        }
+    }
+
+    /// Counts the release series: 0.9 is followed by 1.0, and 1.22 by 2.0.
+    fn series_number(self) -> u32 {
+        let first_of_major = [0, 10, 33].get(usize::from(self.0)).copied().unwrap_or(u32::from(self.0) * 100);
+        first_of_major + u32::from(self.1)
+    }
+}
+
+/// Enterprise has the same rules as the community edition, unless a setting turns on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edition {
+    Community,
+    Enterprise,
+}
+
+impl Edition {
+    pub fn of(version: &Node) -> Self {
+        if version.key().to_lowercase().contains("ent") { Self::Enterprise } else { Self::Community }
     }
 }
 
@@ -176,6 +217,21 @@ mod tests {
     fn a_backport_covers_only_later_patches_of_its_own_series() {
         let has_it = |text| Behaviour::of(Version::parse(text).unwrap()).store_leave_time;
         assert_eq!(["1.6.7", "1.7.3", "1.7.5", "1.8.0", "1.8.1"].map(has_it), [true, false, true, false, true]);
+    }
+
+    #[test]
+    fn an_upgrade_takes_two_releases_or_a_documented_path() {
+        let is_supported = |from, to, edition| {
+            Version::parse(from).unwrap().upgrade_obstacle(Version::parse(to).unwrap(), edition).is_none()
+        };
+        for (from, to) in [("1.15.4", "1.17.9"), ("1.21.7", "2.0.1"), ("1.3.1", "1.6.10"), ("1.7.3", "1.7.3")] {
+            assert!(is_supported(from, to, Edition::Community), "{from} to {to}");
+        }
+        for (from, to) in [("1.15.4", "1.18.0"), ("1.20.2", "2.0.0"), ("1.3.1", "1.7.3"), ("1.7.3", "1.7.2")] {
+            assert!(!is_supported(from, to, Edition::Community), "{from} to {to}");
+        }
+        assert!(is_supported("1.15.4", "1.18.0", Edition::Enterprise));
+        assert!(!is_supported("1.16.0", "1.19.0", Edition::Enterprise));
     }
 
     #[test]

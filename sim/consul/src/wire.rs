@@ -66,6 +66,12 @@ pub enum Report {
     },
     /// Its Raft configuration changed.
     Configuration,
+    /// As the leader, it has committed this configuration, or its first entry under it.
+    Committed(Rc<raft::Configuration>),
+    /// As the leader, it began or ceased to wait for a follower, or for a transfer.
+    Stall,
+    /// As the leader, its autopilot set out to remove this peer.
+    Evicted(RaftId),
     /// As the leader, it added this peer or removed it.
     Peer(RaftId, Presence),
     /// As the leader, it changed this catalog node.

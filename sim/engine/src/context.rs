@@ -146,6 +146,11 @@ impl<P: Process> Context<'_, P> {
         self.world.log_of(self.boot.host).write_fact(fact);
     }
 
+    /// Whose address that is, for the text of a fact. No real process could know, so no rule may depend on it.
+    pub fn label_address(&self, ip: Ip) -> String {
+        self.world.hosts.label_address(ip)
+    }
+
     /// How long this process has run.
     pub fn uptime(&self) -> Duration {
         self.now() - self.world.hosts[self.boot.host].started_at

@@ -131,6 +131,24 @@ impl Hosts {
         }
     }
 
+    /// A host for a reader: its handle, and the name of its last process if that is another, as in `s1 (consul-a)`.
+    pub fn label(&self, host: HostId) -> String {
+        let handle = self.handle(host);
+        let name = self.text(self[host].started_as.name);
+        if name == handle { handle.to_owned() } else { format!("{handle} ({name})") }
+    }
+
+    /// An address for a reader: the host that has it, or else the one that last had it.
+    pub fn label_address(&self, ip: Ip) -> String {
+        let had_it = |host: &HostId| self[*host].former_ip == Some(ip);
+        match (self.holder(ip), self.ids().find(had_it)) {
+            (Some(host), _) => self.label(host),
+            (None, Some(host)) if self[host].power == Power::Destroyed => self.label(host),
+            (None, Some(host)) => format!("{} at its old address {ip}", self.handle(host)),
+            (None, None) => format!("a former host at {ip}"),
+        }
+    }
+
     /// The text of a name.
     pub fn text(&self, name: Name) -> &str {
         &self.names[name.0 as usize]

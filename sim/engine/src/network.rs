@@ -182,6 +182,12 @@ impl Network {
         !self.faults.iter().any(|(_, fault)| cuts(fault, there) || cuts(fault, back))
     }
 
+    /// How long faults hold up a request to that port of `to` and its answer, on a stream.
+    pub fn added_round_trip(&self, from: HostId, to: HostId, port: Port) -> Duration {
+        let there = Hop { from, to, protocol: Protocol::Tcp, port: Some(port) };
+        self.added_delay(there) + self.added_delay(Hop { from: to, to: from, port: None, ..there })
+    }
+
     #[inline]
     pub(crate) fn loses_datagram(&mut self) -> bool {
         self.rng.chance(self.loss)

@@ -90,6 +90,11 @@ impl<P: Process> Sim<P> {
         self.world.now()
     }
 
+    /// The time on the clock that drives timers.
+    pub fn tick(&self) -> crate::Tick {
+        self.world.queue.now()
+    }
+
     /// How many events have been handled.
     pub fn events(&self) -> u64 {
         self.events

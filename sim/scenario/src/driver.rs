@@ -4,7 +4,7 @@ use std::fmt;
 
 use churnsim_engine::{Digest, Duration, Fault, FaultId, HostId, Hosts, Ip, LogLine, PatternId, Rng, Share, Time};
 
-use crate::{Cue, Findings, Group, HostAction, Picks, RunError, System, Wanted};
+use crate::{Cue, Findings, Group, HostAction, Picks, RunError, Service, System, Wanted};
 
 /// The result of an action.
 pub type Done<T = ()> = Result<T, Failure>;
@@ -87,6 +87,12 @@ pub trait Driver<S: System>: Sized {
     fn holds(&self, condition: &S::Condition, picks: &Picks) -> bool;
     /// Checks the invariant at that index of [`System::INVARIANTS`].
     fn inspect(&self, invariant: usize, findings: &mut Findings);
+    /// See [`System::SERVICE`].
+    fn service(&self, findings: &mut Findings) -> Option<Service>;
+    /// See [`System::faults_end`].
+    fn faults_end(&self) -> Option<Time> {
+        None
+    }
     /// See [`System::is_cut_off`].
     fn is_cut_off(&self, host: HostId) -> bool;
     /// See [`System::long_timers_end`].

@@ -3,8 +3,11 @@
 //! [`Systems::load`] turns a file into a [`Scenario`]. Each of its [`Variant`]s runs one seed with [`Variant::run`],
 //! or many with [`sweep`]. A [`Tally`] of the runs says whether the file's expectation is met.
 
+mod caveat;
 mod driver;
+mod harm;
 mod host_action;
+mod impact;
 mod input;
 mod overlay;
 mod pace;
@@ -14,32 +17,40 @@ mod reference;
 mod repertoire;
 mod run;
 mod scenario;
+mod settings;
 mod sweep;
 mod system;
 mod systems;
 mod tally;
+mod text;
 mod vocabulary;
 mod wanted;
 mod world;
 
+pub use caveat::Caveat;
 pub use driver::{Done, Driver, Failure, Wake};
+pub use harm::{Harm, Harms, Severity};
 pub use host_action::{HostAction, NewAddress};
+pub use impact::{Figure, Impact, ImpactTally, Service, Spread};
 pub use input::{
-    Error, Errors, Fields, Node, Result, Setting, Source, Span, Value, parse_seeds, parse_time, quoted, suggest,
+    Error, Errors, Fields, Node, Result, Setting, Source, Span, Value, mention, parse_seeds, parse_time, quoted,
+    suggest,
 };
-pub use plan::{Demand, Drawn, Expect, MODIFIERS, Nodes, Plan, Reader};
+pub use plan::{Demand, Drawn, Expect, MODIFIERS, Nodes, Plan, Reach, Reader};
 pub use pool::in_order;
 pub use reference::{Definition, Section, Topic};
 pub use repertoire::{Repertoire, Size, Target};
 pub use run::{
-    Cue, Draw, Entry, Film, Findings, Happening, History, Lane, Measure, Moment, Options, Outcome, Picks, Run,
-    RunError, Sort, State, Stuck, Subject, Violation, try_all,
+    Cue, Draw, Entry, FieldValue, Film, Findings, Happening, History, Lane, Measure, Moment, Options, Outcome, Picks,
+    Run, RunError, Sort, State, Stuck, Subject, Violation, try_all,
 };
 pub use scenario::{Scenario, Variant};
+pub use settings::{SettingGroup, Settings, Support};
 pub use sweep::{Job, sweep};
-pub use system::{Change, Group, Invariant, System, Window};
+pub use system::{Change, Group, Invariant, Membership, System, Window};
 pub use systems::Systems;
 pub use tally::{Shortfall, Tally, ViolationTally};
+pub use text::one_line;
 pub use vocabulary::{Args, Field, Kind, Shape, Word};
 pub use wanted::Wanted;
 pub use world::World;

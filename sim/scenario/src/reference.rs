@@ -1,6 +1,6 @@
 //! The definitions of verbs, conditions and invariants, as data for help and documentation.
 
-use crate::plan::{Action, Condition};
+use crate::plan::{Action, COMMON, Condition};
 use crate::{Shape, System, Window, Word};
 
 /// What a [`Section`] lists.
@@ -12,6 +12,8 @@ pub enum Topic {
     Conditions,
     /// What must hold.
     Invariants,
+    /// The product's own settings, and what the model makes of them.
+    Settings,
     /// The keys of `behaviour`.
     Switches,
     /// The releases that are modelled.
@@ -61,7 +63,11 @@ pub(crate) fn sections<S: System>() -> Vec<Section> {
         Window::Always => Definition::plain(invariant.name, "always", invariant.doc),
         Window::Within(window) => Definition::plain(invariant.name, format!("within {window}"), invariant.doc),
     });
-    let common = [(Topic::Verbs, words(Action::<S>::WORDS)), (Topic::Conditions, words(Condition::<S>::WORDS))];
+    let common = [
+        (Topic::Verbs, words(Action::<S>::WORDS)),
+        (Topic::Conditions, words(Condition::<S>::WORDS)),
+        (Topic::Invariants, COMMON.iter().map(|(name, _, doc)| Definition::plain(name, "on", doc)).collect()),
+    ];
     let own = [
         (Topic::Verbs, words(S::VERBS)),
         (Topic::Conditions, words(S::CONDITIONS)),

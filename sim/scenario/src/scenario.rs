@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 
-use crate::{Expect, Node, Options, Plan, Result, Run, RunError, System, World};
+use crate::{Expect, Harms, Node, Options, Plan, Result, Run, RunError, System, World};
 
 /// A plan, without the type of its system.
 pub(crate) trait AnyPlan: std::any::Any + Send + Sync {
     fn run(&self, seed: u64, options: &Options) -> Run;
     fn summary(&self) -> String;
+    fn evidence(&self) -> Option<String>;
+    fn harms(&self) -> &Harms;
+    fn ignored(&self) -> &[String];
+    fn node_names(&self) -> Vec<(String, String)>;
     fn expect(&self) -> &Expect;
     fn notes(&self) -> &[String];
     fn handles(&self) -> &[String];
@@ -22,6 +26,22 @@ impl<S: System> AnyPlan for Plan<S> {
 
     fn summary(&self) -> String {
         self.system.summary()
+    }
+
+    fn evidence(&self) -> Option<String> {
+        self.system.evidence()
+    }
+
+    fn harms(&self) -> &Harms {
+        &self.harms
+    }
+
+    fn ignored(&self) -> &[String] {
+        &self.ignored
+    }
+
+    fn node_names(&self) -> Vec<(String, String)> {
+        self.system.node_names()
     }
 
     fn expect(&self) -> &Expect {
@@ -92,9 +112,29 @@ impl Variant {
         run.unwrap_or_else(|panic| Run { seed, error: Some(RunError::from_panic(&*panic)), ..Run::default() })
     }
 
-    /// What is simulated, and what that was checked against.
+    /// What is simulated.
     pub fn summary(&self) -> String {
         self.plan.summary()
+    }
+
+    /// What the model of that rests on.
+    pub fn evidence(&self) -> Option<String> {
+        self.plan.evidence()
+    }
+
+    /// What it means when each of its invariants breaks.
+    pub fn harms(&self) -> &Harms {
+        self.plan.harms()
+    }
+
+    /// The settings that it runs as if they had no effect.
+    pub fn ignored(&self) -> &[String] {
+        self.plan.ignored()
+    }
+
+    /// The names that its system's block gives to nodes, each with its host's handle.
+    pub fn node_names(&self) -> Vec<(String, String)> {
+        self.plan.node_names()
     }
 
     /// The plan, if it is for the system `S`.

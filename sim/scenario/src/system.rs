@@ -2,7 +2,10 @@
 
 use churnsim_engine::{Duration, HostId, Port, Power, Process, Rng, Sim, Time};
 
-use crate::{Cue, Definition, Done, Findings, HostAction, Node, Picks, Result, Topic, Wanted, Word, World};
+use crate::{
+    Caveat, Cue, Definition, Done, Findings, Harm, HostAction, Node, Picks, Result, Service, SettingGroup, Topic,
+    Wanted, Word, World,
+};
 
 /// A product that scenarios can drive. A value of the type is the system's block of one scenario, as read; it is
 /// shared by all runs.
@@ -28,6 +31,14 @@ pub trait System: Sized + Send + Sync + 'static {
     const CONDITIONS: &'static [Word<Self, Self::Condition>] = &[];
     /// What must hold by default.
     const INVARIANTS: &'static [Invariant<Self>];
+    /// What it means when each of them breaks, so that a verdict can lead with the worst. One that is not listed counts
+    /// as latent damage.
+    const HARMS: &'static [(&'static str, Harm)] = &[];
+    /// How well the system serves now, from which impact is measured and `budget` is judged. While no write could
+    /// succeed at once, it also reports a failure that says why.
+    const SERVICE: Option<fn(&World<Self>, &mut Findings) -> Service> = None;
+    /// The product's own settings, sorted by what the model makes of them. `ignore` may name those that it lacks.
+    const SETTINGS: &'static [SettingGroup] = &[];
     /// The common verbs that make no sense for it.
     const REFUSED_VERBS: &'static [&'static str] = &[];
     /// The ports on which it talks. A fault on any other gets a note, unless none is listed.
@@ -49,9 +60,24 @@ pub trait System: Sized + Send + Sync + 'static {
         false
     }
 
-    /// One line on what is simulated, and what that was checked against.
+    /// What the block holds that the model does not implement.
+    fn caveats(&self) -> Vec<Caveat> {
+        Vec::new()
+    }
+
+    /// The invariants that cannot break with this block, each with a reason that can follow `as`.
+    fn vacuous_invariants(&self) -> Vec<(&'static str, &'static str)> {
+        Vec::new()
+    }
+
+    /// What is simulated, such as `Consul 1.7.3`.
     fn summary(&self) -> String {
         Self::KEY.to_owned()
+    }
+
+    /// In a few words, what the model of that rests on.
+    fn evidence(&self) -> Option<String> {
+        None
     }
 
     /// What `churnsim list` shows beside the verbs, conditions and invariants.
@@ -69,6 +95,16 @@ pub trait System: Sized + Send + Sync + 'static {
 
     /// The words that select several hosts, or one by its role. A [`Group`] is an index into this list.
     fn groups(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether a group selects a host, as far as that is known before a run.
+    fn membership(&self, _group: Group, _handle: &str) -> Membership {
+        Membership::Sometimes
+    }
+
+    /// The names that the block gives to nodes, each with its host's handle. They select like handles.
+    fn node_names(&self) -> Vec<(String, String)> {
         Vec::new()
     }
 
@@ -122,6 +158,11 @@ pub trait System: Sized + Send + Sync + 'static {
         None
     }
 
+    /// When the last fault that a verb of the system has set will have ended by itself. The aftermath waits for that.
+    fn faults_end(_world: &World<Self>) -> Option<Time> {
+        None
+    }
+
     /// When the last of the pending long timers, such as a tombstone's, will have fired.
     fn long_timers_end(_world: &World<Self>) -> Option<Time> {
         None
@@ -156,6 +197,17 @@ pub trait System: Sized + Send + Sync + 'static {
 /// One of [`System::groups`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Group(pub usize);
+
+/// Whether a group selects a host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Membership {
+    /// In no run.
+    Never,
+    /// That depends on the run, as for `leader`.
+    Sometimes,
+    /// Whenever the host exists.
+    Always,
+}
 
 /// How much a report matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,7 +7,10 @@ use crate::overlay::{adjusting, lay_over};
 use crate::scenario::AnyPlan;
 use crate::{Errors, Node, Plan, Scenario, Section, Setting, Source, System, Variant};
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 16] = [
+    "budget",
+    "ignore",
+    "zones",
     "name",
     "description",
     "source",

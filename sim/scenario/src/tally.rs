@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use churnsim_engine::{Duration, Share};
 use indexmap::IndexMap;
 
-use crate::{Expect, Outcome, Run, RunError, Stuck, Violation};
+use crate::{Expect, ImpactTally, Outcome, Run, RunError, Stuck, Violation};
 
 /// The runs of one variant, summed up.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,10 @@ pub struct Tally {
     pub first_stuck: Option<(u64, Stuck)>,
     /// The first seed that ended in an error, and why. A fault in churnsim takes the place of a limit.
     pub first_error: Option<(u64, RunError)>,
+    /// On how many seeds each invariant was never checked.
+    pub unchecked: IndexMap<String, u64>,
+    /// What the runs cost.
+    pub impact: ImpactTally,
     /// The simulated time of all runs, in seconds.
     pub simulated_secs: f64,
     /// For each measure: how often it was taken, and its least, total and greatest value.
@@ -50,6 +54,8 @@ pub enum Shortfall {
     Violated(String),
     /// This invariant should have been violated, on that share of the seeds or else on at least one.
     WrongShare(String, Option<RangeInclusive<Share>>),
+    /// This invariant should have held, and was checked on no seed.
+    Unchecked(String),
     /// Runs got stuck.
     Stuck,
     /// Runs ended in an error.
@@ -79,6 +85,13 @@ impl Tally {
                 }
             }
         }
+        run.impact.iter().for_each(|impact| self.impact.add(run.seed, impact));
+        for name in &run.unchecked {
+            match self.unchecked.get_mut(name) {
+                Some(seeds) => *seeds += 1,
+                None => drop(self.unchecked.insert(name.clone(), 1)),
+            }
+        }
         for violation in &run.violations {
             let first = || ViolationTally { seeds: 0, healed: 0, first_seed: run.seed, first: violation.clone() };
             let tally = self.violations.entry(violation.invariant.clone()).or_insert_with(first);
@@ -99,6 +112,11 @@ impl Tally {
         self.violations.get(invariant).map_or(0, |tally| tally.seeds)
     }
 
+    /// On how many seeds an invariant was checked.
+    pub fn checked(&self, invariant: &str) -> u64 {
+        self.seeds - self.unchecked.get(invariant).unwrap_or(&0)
+    }
+
     /// The ways in which the runs miss the expectation. If there are none, it is met.
     pub fn shortfalls(&self, expect: &Expect) -> Vec<Shortfall> {
         let mut shortfalls = Vec::new();
@@ -116,6 +134,9 @@ impl Tally {
                 shortfalls.extend(missed.map(|name| Shortfall::WrongShare(name.clone(), share.clone())));
                 shortfalls
                     .extend(holds.iter().filter(|name| self.violated(name) > 0).cloned().map(Shortfall::Violated));
+                // A share that takes in 0% is met by an invariant that holds, so it is a claim of that kind too.
+                let claimed = holds.iter().chain(violates.iter().filter(|name| is_met(name)));
+                shortfalls.extend(claimed.filter(|name| self.checked(name) == 0).cloned().map(Shortfall::Unchecked));
                 *allows_stuck
             }
         };

@@ -8,8 +8,8 @@ use churnsim_engine::{
 };
 
 use crate::{
-    Change, Cue, Done, Driver, Failure, Findings, Group, HostAction, Options, Picks, Plan, RunError, System, Wake,
-    Wanted, limits, pace,
+    Change, Cue, Done, Driver, Failure, Findings, Group, HostAction, Options, Picks, Plan, RunError, Service, System,
+    Wake, Wanted, limits, pace,
 };
 
 /// A system that has just changed is asked this soon whether it is idle, and then at doubling intervals.
@@ -317,6 +317,14 @@ impl<S: System> Driver<S> for World<S> {
 
     fn inspect(&self, invariant: usize, findings: &mut Findings) {
         (S::INVARIANTS[invariant].check)(self, findings);
+    }
+
+    fn service(&self, findings: &mut Findings) -> Option<Service> {
+        S::SERVICE.map(|service| service(self, findings))
+    }
+
+    fn faults_end(&self) -> Option<Time> {
+        S::faults_end(self)
     }
 
     fn is_cut_off(&self, host: HostId) -> bool {

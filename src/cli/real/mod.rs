@@ -11,12 +11,12 @@ use std::path::{Path, PathBuf};
 use churnsim_consul::Consul;
 use churnsim_consul::real::{self, Binary};
 use churnsim_scenario::{
-    Error, Errors, Job, Options, Plan, Run, RunError, Scenario, Systems, Variant, in_order, sweep,
+    Error, Errors, Job, Options, Plan, Run, RunError, Scenario, Systems, Variant, in_order, one_line, sweep,
 };
 
 use self::worker::Assignment;
 use super::setup::Changes;
-use super::{Outcome, Status, files, ignore_closed_pipe};
+use super::{Outcome, Status, files, ignore_closed_pipe, to_stderr};
 use crate::report::comparison::{self, Comparison, Verdict};
 use crate::report::{Case, Directory, Fingerprint, Rows, TABLE_FILES, Tables};
 
@@ -63,7 +63,7 @@ pub fn real(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let subjects: Vec<Subject> =
         scenarios.iter().map(|scenario| Subject::of(scenario, &args.variant)).collect::<Result<_, _>>()?;
     refuse(&subjects, |Subject { variant, plan, .. }| {
-        Binary::objections(plan, variant.notes(), variant.handles().len(), args.long_waits)
+        Binary::objections(plan, variant.handles().len(), args.long_waits)
     })?;
     let binary = Binary::examine(&args.binary)?;
     refuse(&subjects, |subject| binary.mismatches(subject.plan))?;
@@ -153,11 +153,11 @@ fn run_all(assignments: &[Assignment], jobs: NonZeroUsize) -> Vec<Run> {
     /// Agents that all start in the same instant starve each other, and then miss their timers.
     const STAGGER: std::time::Duration = std::time::Duration::from_millis(500);
 
-    anstream::eprintln!("Real runs take real time: {} to do, up to {jobs} at once.", assignments.len());
+    to_stderr(format!("Real runs take real time: {} to do, up to {jobs} at once.", assignments.len()));
     let make = |(index, assignment): (usize, &Assignment)| {
         std::thread::sleep(STAGGER * if index < jobs.get() { index as u32 } else { 0 });
         let run = assignment.delegate();
-        anstream::eprintln!("{}: {} after {}", assignment.logs.display(), run.outcome(), run.simulated);
+        to_stderr(one_line(&format!("{}: {} after {}", assignment.logs.display(), run.outcome(), run.simulated)));
         run
     };
     let mut runs = Vec::new();

@@ -19,6 +19,7 @@ steps:
           measure: recovery
 
 seeds: 50
+budget: { longest_outage: 30s } # A seed on which writes fail for longer does not pass.
 expect: pass
 
 # A variant is laid over this file, and swept too.
@@ -26,4 +27,4 @@ variants:
   all-at-once:
     steps:
       - restart: { node: servers, down: 2m }
-    expect: { violates: [leader_available] }
+    expect: { violates: [quorum_kept] }

@@ -22,9 +22,17 @@ const svg = (tag, attributes = {}, ...children) =>
 
 /** @type {(seconds: number) => string} */
 const clock = (seconds) => {
-  const [hours, minutes, rest] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, +(seconds % 60).toFixed(3)];
-  return (hours ? `${hours}h` : "") + (minutes ? `${minutes}m` : "") + (rest || seconds < 60 ? `${rest}s` : "");
+  const millis = Math.floor(seconds * 1000 + 1e-4);
+  const parts = [[Math.floor(millis / 864e5), "d"], [Math.floor(millis / 36e5) % 24, "h"], [Math.floor(millis / 6e4) % 60, "m"], [(millis % 6e4) / 1000, "s"]];
+  return parts.filter(([count]) => count).map(([count, unit]) => `${count}${unit}`).join("") || "0s";
 };
+
+/** @type {(count: number, one: string, many: string) => string} */
+const counted = (count, one, many) => `${count} ${count === 1 ? one : many}`;
+
+/** What was simulated, and what that takes as given. @type {(heading: any) => Child} */
+const provenanceView = ({ provenance, remarks }) =>
+  [html("p", { class: "dim" }, provenance), remarks.map(({ label, text }) => html("p", {}, html("span", { class: "open" }, `${label}: `), text))];
 
 /** The index of the last row that begins at or before a time. @type {(rows: any[][], time: number) => number} */
 const lastAt = (rows, time) => {
@@ -37,11 +45,4 @@ const lastAt = (rows, time) => {
   return low - 1;
 };
 
-/** Any JSON value, with lists of maps as tables. @type {(value: any) => Child} */
-const valueView = (value) => {
-  if (value === null || typeof value !== "object") return String(value ?? "-");
-  const row = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
-  if (!Array.isArray(value)) return html("table", {}, Object.entries(value).map(([key, item]) => html("tr", {}, html("th", {}, key), html("td", {}, valueView(item)))));
-  if (typeof value[0] !== "object") return value.join(", ") || "-";
-  return html("table", {}, row("th", Object.keys(value[0])), value.map((item) => row("td", Object.values(item).map(valueView))));
-};
+

@@ -1,4 +1,8 @@
-// A sweep: each variant's share of failing seeds, its distinct failures and its distributions.
+// A sweep: each variant's verdict, its impact, its distinct failures and its distributions.
+
+const MARK_CLASSES = { ok: "good", FAIL: "bad", open: "open", skip: "open" };
+/** With more variants than this, only those that fail are unfolded. */
+const FEW_CASES = 30;
 
 /** @type {(histogram: {label: string, low: number, high: number, bins: number[][]}) => HTMLElement} */
 const histogramView = ({ label, low, high, bins }) => {
@@ -11,34 +15,48 @@ const histogramView = ({ label, low, high, bins }) => {
       svg("text", { x: 0, y: 73, class: "dim" }, clock(low)), svg("text", { x: 280, y: 73, "text-anchor": "end", class: "dim" }, clock(high))));
 };
 
-/** @type {(row: any, isOpen: boolean) => HTMLElement} */
-const caseView = (row, isOpen) => html("details", { open: isOpen },
-  html("summary", {}, html("span", { class: "case" },
-    html("b", { class: row.is_met ? "good" : "bad" }, row.is_met ? "met" : "NOT MET"), row.variant,
-    html("div", { class: "share" }, html("div", { style: `width: ${(100 * row.failed) / row.seeds}%` })),
-    html("span", { class: "dim" }, `${row.failed} of ${row.seeds} seeds fail`))),
-  html("div", {}, row.dependences.map((text) => html("p", {}, html("b", {}, `It ${text}.`))),
-    row.groups.map((group) => html("div", { class: "group" }, html("p", {}, html("b", {}, `${group.seeds} × `), group.text),
-      group.timeline !== null && html("a", { href: `#${group.timeline}` }, `Timeline of seed ${group.seed}`), " ", html("code", { class: "dim" }, `${group.replay} --why`))),
-    row.histograms.map(histogramView), !row.failed && !row.histograms.length && html("p", { class: "dim" }, "Every seed passed.")));
+/** @type {(figures: Record<string, {median: number, worst: number, worst_seed: number}>) => HTMLElement} */
+const figuresView = (figures) => {
+  const row = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
+  const cells = ([name, { median, worst, worst_seed }]) => [name, ...[median, worst].map(name.endsWith("outage") ? clock : String), String(worst_seed)];
+  return html("table", { class: "figures" }, row("th", ["impact", "median", "worst", "seed"]), Object.entries(figures).map((figure) => row("td", cells(figure))));
+};
 
-/** @type {(main: HTMLElement, cases: any[]) => void} */
-const showIndex = (main, cases) => {
-  const met = cases.filter((row) => row.is_met).length;
-  const files = [...Map.groupBy(cases, (row) => row.path)].sort(([, a], [, b]) => a.every((row) => row.is_met) - b.every((row) => row.is_met));
-  document.title = `churnsim: ${met} of ${cases.length} expectations met`;
-  fill(main, {}, [html("h1", { class: met < cases.length ? "bad" : "" }, document.title),
-    files.map(([path, rows]) => [html("h2", {}, rows[0].name, " ", html("code", { class: "dim" }, path)), rows.map((row) => caseView(row, !row.is_met || (row.failed > 0 && cases.length <= 30)))])]);
+/** @type {(group: any) => HTMLElement} */
+const groupView = (group) => html("div", { class: "group" },
+  html("p", {}, html("b", { class: group.is_unwanted ? "bad" : "" }, `${group.seeds} × `), group.text, !group.is_unwanted && html("span", { class: "dim" }, " (which `expect` allows)")),
+  group.timeline === null ? html("code", { class: "dim" }, `${group.replay} --html run.html`) : html("a", { href: `#t=${group.timeline}` }, `Timeline of seed ${group.seed}`));
+
+/** @type {(row: any, isOpen: boolean) => HTMLElement} */
+const caseView = ({ title, verdict, figures, groups, histograms }, isOpen) => html("details", { open: isOpen },
+  html("summary", {}, html("b", { class: `mark ${MARK_CLASSES[verdict.mark]}` }, verdict.mark), " ", title,
+    !verdict.why && verdict.mark !== "skip" && html("span", { class: "dim" }, `; ${verdict.impact}`)),
+  html("div", {},
+    [verdict.cause, verdict.why && verdict.impact, ...verdict.others, ...verdict.insights].map((line) => line && html("p", {}, line)),
+    verdict.why && html("p", {}, html("code", { class: "dim" }, verdict.why)),
+    groups.map(groupView), html("div", { class: "charts" }, figures && figuresView(figures), histograms.map(histogramView))));
+
+/** @type {(main: HTMLElement, sweep: any) => void} */
+const showIndex = (main, { score, files }) => {
+  const fails = (row) => row.verdict.mark === "FAIL";
+  const isFew = files.flatMap((file) => file.cases).length <= FEW_CASES;
+  const fileView = ({ heading, cases }) => [html("h2", {}, heading.name, " ", html("code", { class: "dim" }, heading.path)),
+    provenanceView(heading), cases.map((row) => caseView(row, fails(row) || (isFew && row.groups.length > 0)))];
+  const failing = files.filter((file) => file.cases.some(fails));
+  document.title = `churnsim: ${score}`;
+  fill(main, {}, [html("h1", { class: failing.length ? "bad" : "" }, score), [...failing, ...files.filter((file) => !failing.includes(file))].map(fileView)]);
 };
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
 /** @type {() => void} */
 const route = () => {
-  const [main, run] = [document.querySelector("main"), DATA.timelines[DATA.cases ? location.hash.slice(1) : 0]];
+  const main = document.querySelector("main");
+  const address = new URLSearchParams(location.hash.slice(1));
+  const run = DATA.timelines[DATA.sweep ? address.get("t") : 0];
   main.replaceChildren();
   document.onkeydown = window.onresize = null;
-  if (run?.lanes) showTimeline(main, run, Boolean(DATA.cases));
-  else showIndex(main, DATA.cases);
+  if (run?.lanes) showTimeline(main, run, address);
+  else showIndex(main, DATA.sweep);
 };
 window.onhashchange = route;
 route();

@@ -3,7 +3,7 @@
 mod blocks;
 mod words;
 
-use churnsim_scenario::{Definition, Section, Systems, Topic};
+use churnsim_scenario::{Definition, Figure, Section, Systems, Topic};
 use serde_json::{Map, Value, json};
 
 /// One system's share of the reference, the common words included.
@@ -65,6 +65,10 @@ fn common_keys() -> Value {
         "keep_quorum": described(words::flag(), "Never take down a majority (default true)"),
         "moves": { "type": "array", "description": "Your own moves, in place of the system's" },
     }));
+    let bound = |figure: Figure| {
+        (figure.name(), described(if figure.is_time() { words::text() } else { words::count() }, figure.doc()))
+    };
+    let budget = closed(Figure::ALL.into_iter().map(bound).collect());
     json!({
         "name": described(words::text(), "For reports (default: the file's stem)"),
         "description": described(words::text(), "For reports"),
@@ -75,6 +79,9 @@ fn common_keys() -> Value {
         "steps": { "description": "The procedure" },
         "invariants": { "description": "Adjusts or adds invariants. The others stay on" },
         "aftermath": described(words::flag(), "Look for latent damage after the last step (default true)"),
+        "budget": described(budget, "Bounds on the impact. A seed beyond one violates the invariant `budget`"),
+        "ignore": described(words::one_or_many(words::text()), "Run as if these unmodelled settings had no effect"),
+        "zones": described(words::count(), "Spread the hosts over zone1, zone2, ..., which select them"),
         "expect": { "description": "What makes `run` exit 0 (default pass)" },
         "seeds": described(words::text(), "A count from seed 0, or A..B with B left out (default 100)"),
         "variants": {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use churnsim_engine::{Digest, Duration};
-use churnsim_scenario::{Node, Result, Value, limits};
+use churnsim_scenario::{Node, Result, Value, limits, mention};
 
 use super::layout::{Layout, Place};
 use super::templates::Templates;
@@ -16,12 +16,6 @@ const SPEC_KEYS: &str = "taskID stop restart troubleshoot suspend namespaceDomai
 const CONFIGURATION_KEYS: &str = "zookeeper users profiles quotas settings files clusters";
 const CLUSTER_KEYS: &str = "name zookeeper settings files templates schemaPolicy insecure secure secret pdbManaged \
                             pdbMaxUnavailable reconcile layout security";
-/// Fields that could change a verdict, and what the user is told of each.
-const NOT_MODELLED: [(&str, &str); 3] = [
-    ("useTemplates", "`useTemplates` is not resolved: merge the templates into the manifest"),
-    ("troubleshoot", "`troubleshoot` is not modelled"),
-    ("configuration.zookeeper.keeper", "a `keeper` reference is taken to be the one modelled Keeper"),
-];
 const FREE_FORM: [&str; 5] = ["settings", "profiles", "annotations", "command", "args"];
 
 pub struct Spec {
@@ -95,6 +89,10 @@ pub fn withhold_free_text(node: &Node) {
     }
 }
 
+pub(super) fn handle_of(cluster: &str, shard: &str, place: &Place) -> String {
+    format!("{cluster}-{shard}-{}", place.replica)
+}
+
 /// The section `reconcile`, under either of its names.
 pub(super) fn reconcile_of(spec: &Node) -> Option<&Node> {
     spec.get("reconcile").or(spec.get("reconciling"))
@@ -127,14 +125,9 @@ impl Spec {
         spec.fields(SPEC_KEYS.split_whitespace())?;
         let configuration = spec.get("configuration").unwrap_or(&nothing);
         configuration.fields(CONFIGURATION_KEYS.split_whitespace())?;
-        notes.extend(
-            NOT_MODELLED.iter().filter(|(path, _)| spec.at(path).is_some()).map(|(_, note)| (*note).to_owned()),
-        );
-
         let name: Arc<str> = read_at(manifest, "metadata.name", Node::text)?.unwrap_or("chi").into();
         let reconcile = reconcile_of(spec);
-        let tuning =
-            reconcile.map_or(Ok(operator.tuning), |reconcile| operator.tuning.with_manifest(reconcile, notes))?;
+        let tuning = reconcile.map_or(Ok(operator.tuning), |reconcile| operator.tuning.with(reconcile))?;
         let mut common = HostConfig::default();
         common.add(configuration, notes)?;
         let context =
@@ -144,14 +137,14 @@ impl Spec {
         for node in if declared.is_empty() { std::slice::from_ref(&nothing) } else { declared } {
             let cluster = context.cluster(node, room, notes)?;
             if clusters.iter().any(|earlier| earlier.name == cluster.name) {
-                return Err(node.error(format!("the cluster `{}` is declared twice", cluster.name)));
+                return Err(node.error(format!("the cluster {} is declared twice", mention(&cluster.name))));
             }
             room -= cluster.hosts().count();
             clusters.push(cluster);
         }
         let mut handles = std::collections::BTreeSet::new();
         if let Some(twin) = clusters.iter().flat_map(ClusterSpec::hosts).find(|host| !handles.insert(&host.handle)) {
-            return Err(configuration.error(format!("two hosts are both `{}`", twin.handle)));
+            return Err(configuration.error(format!("two hosts are both {}", mention(&twin.handle))));
         }
         Ok(Self {
             digest: spec.digest(),
@@ -193,8 +186,7 @@ impl Context<'_> {
     fn cluster(&self, node: &Node, room: usize, notes: &mut Vec<String>) -> Result<ClusterSpec> {
         node.fields(CLUSTER_KEYS.split_whitespace())?;
         let name: Arc<str> = node.read("name", Node::text)?.unwrap_or("cluster").into();
-        let tuning =
-            node.read("reconcile", |reconcile| self.tuning.with_manifest(reconcile, notes))?.unwrap_or(self.tuning);
+        let tuning = node.read("reconcile", |reconcile| self.tuning.with(reconcile))?.unwrap_or(self.tuning);
         let mut shards = Vec::new();
         for shard in Layout::read(node, room)?.shards {
             let shard_name: Arc<str> = shard.name.into();
@@ -238,7 +230,7 @@ impl Context<'_> {
         levels.iter().try_for_each(|level| config.add(level, notes))?;
         let levels: Vec<&Node> = self.spec.get("defaults").into_iter().chain(levels).collect();
         Ok(Arc::new(HostSpec {
-            handle: format!("{cluster}-{shard}-{}", place.replica),
+            handle: handle_of(cluster, shard, place),
             installation: Arc::clone(self.name),
             service: format!("chi-{}-{cluster}-{}", self.name, place.host).into(),
             cluster: Arc::clone(cluster),
@@ -264,11 +256,8 @@ impl HostConfig {
                     continue;
                 }
                 self.values.insert(format!("{section}/{}", key.key()), value.digest());
-                let matters = |text: &str| {
-                    ["remote_servers", "async_load_databases", "<macros", "macros/", "<zookeeper"]
-                        .iter()
-                        .any(|word| text.contains(word))
-                };
+                let matters =
+                    |text: &str| ["remote_servers", "<macros", "macros/"].iter().any(|word| text.contains(word));
                 self.defines_clusters |= [key.key(), value.key()].iter().any(|text| text.contains("remote_servers"));
                 match section {
                     "settings" if key.key() == "async_load_databases" => self.loads_async = Some(flag(value)?),
@@ -277,21 +266,7 @@ impl HostConfig {
                     }
                     "files" if value.is_map() => note("files that come from secrets are not read"),
                     "files" if matters(value.key()) => {
-                        note("clusters, macros, Keeper and loading set in raw XML under `files` are not modelled")
-                    }
-                    "profiles"
-                        if [
-                            "distributed_foreground_insert",
-                            "insert_distributed_sync",
-                            "skip_unavailable_shards",
-                            "insert_quorum",
-                        ]
-                        .iter()
-                        .any(|word| key.key().ends_with(word)) =>
-                    {
-                        note(
-                            "profile settings for foreground inserts, insert quorums and skipping shards are not modelled",
-                        );
+                        note("clusters and macros defined in XML under `files` are not modelled")
                     }
                     _ => {}
                 }

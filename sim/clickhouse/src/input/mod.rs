@@ -4,6 +4,7 @@ mod layout;
 mod manifest;
 mod operator_config;
 mod schema;
+pub mod settings;
 mod templates;
 
 use std::fmt;
@@ -14,7 +15,7 @@ pub use self::manifest::{
     ClusterSpec, HostConfig, HostSpec, ShardPolicy, ShardSpec, Spec, load_manifest, withhold_free_text,
 };
 pub use self::operator_config::{OnFailure, OperatorConfig, Tuning};
-pub use self::schema::{read_schema, read_statements};
+pub use self::schema::{read_schema, read_statements, refuse_statement};
 pub use self::templates::PodTemplate;
 
 /// A release of the operator or of ClickHouse.

@@ -1,7 +1,7 @@
 //! The operator's own configuration, with the defaults of 0.25.6.
 
 use churnsim_engine::Duration;
-use churnsim_scenario::{Node, Result};
+use churnsim_scenario::{Caveat, Node, Result};
 
 use super::{Version, documents, flag, list, read_at, seconds};
 
@@ -17,22 +17,6 @@ const RECONCILE_PATHS: [(&str, &str); 8] = [
     ("host.wait.replicas", "all new delay"),
     ("host.wait.probes", "startup readiness"),
 ];
-
-/// Paths under `reconcile` that could change a verdict, each with the value that the model stands for, if there is one.
-const NOT_MODELLED: [(&str, Option<&str>); 9] = [
-    ("recovery", None),
-    ("statefulSet.recreate", None),
-    ("host.hooks", None),
-    ("host.wait.exclude", Some("true")),
-    ("host.wait.queries", Some("true")),
-    ("host.wait.include", Some("false")),
-    ("host.wait.replicas.delay", Some("10")),
-    ("cleanup.reconcileFailedObjects", None),
-    ("cleanup.unknownObjects.statefulSet", Some("Delete")),
-];
-/// Those that are read only from the operator's own config.
-const OPERATOR_ONLY: [&str; 4] =
-    ["statefulSet.create", "statefulSet.update", "host.wait.replicas.all", "host.wait.replicas.new"];
 
 /// Whether a changed path needs a restart. The last rule that matches counts.
 const RESTART_RULES: &str = "+settings/* -settings/access_control_path -settings/dictionaries_config -settings/max_server_memory_* \
@@ -77,32 +61,13 @@ pub struct OperatorConfig {
     pub on_update_failure: OnFailure,
     pub waits_for_all_replicas: bool,
     pub waits_for_new_replicas: bool,
+    pub caveats: Vec<Caveat>,
     restart_rules: Vec<RestartRule>,
 }
 
 impl Tuning {
-    /// With the keys of a manifest's `reconcile` section.
-    pub fn with_manifest(self, reconcile: &Node, notes: &mut Vec<String>) -> Result<Self> {
-        let has = |path: &&str| reconcile.at(path).is_some();
-        notes.extend(
-            OPERATOR_ONLY
-                .into_iter()
-                .filter(has)
-                .map(|path| format!("a manifest's `reconcile.{path}` is not modelled; set it under `operator_config`")),
-        );
-        self.with(reconcile, notes)
-    }
-
-    fn with(self, reconcile: &Node, notes: &mut Vec<String>) -> Result<Self> {
-        for (path, assumed) in NOT_MODELLED {
-            let Some(value) = reconcile.at(path) else { continue };
-            let text = flag(value).map_or(value.key(), |is_on| if is_on { "true" } else { "false" });
-            notes.extend(match assumed {
-                None => Some(format!("`reconcile.{path}` is not modelled")),
-                Some(assumed) if text.eq_ignore_ascii_case(assumed) => None,
-                Some(assumed) => Some(format!("`reconcile.{path}` is taken to be {assumed}")),
-            });
-        }
+    /// With the keys of a `reconcile` section.
+    pub fn with(self, reconcile: &Node) -> Result<Self> {
         let switch = |path, default| Ok(read_at(reconcile, path, flag)?.unwrap_or(default));
         let count = |path, default| {
             Ok(read_at(reconcile, path, |count| count.count_in(0..=10_000))?
@@ -123,7 +88,7 @@ impl Tuning {
 
 impl OperatorConfig {
     /// Reads the keys of `config.yaml`, a ClickHouseOperatorConfiguration, or the path of either.
-    pub fn read(node: Option<&Node>, notes: &mut Vec<String>) -> Result<Self> {
+    pub fn read(node: Option<&Node>) -> Result<Self> {
         let rule = |rule: &str| RestartRule {
             versions: "*".into(),
             path: rule[1..].to_owned(),
@@ -145,6 +110,7 @@ impl OperatorConfig {
             on_update_failure: OnFailure::Abort,
             waits_for_all_replicas: false,
             waits_for_new_replicas: true,
+            caveats: Vec::new(),
             restart_rules: RESTART_RULES.split_whitespace().map(rule).collect(),
         };
         let Some(node) = node else { return Ok(config) };
@@ -155,12 +121,17 @@ impl OperatorConfig {
             return Err(node.error("there is no operator configuration here"));
         }
         for document in documents.iter().filter(is_config) {
-            config.add(document.get("spec").filter(|_| document.get("kind").is_some()).unwrap_or(document), notes)?;
+            config.add(document.get("spec").filter(|_| document.get("kind").is_some()).unwrap_or(document))?;
         }
         Ok(config)
     }
 
-    fn add(&mut self, root: &Node, notes: &mut Vec<String>) -> Result<()> {
+    fn add(&mut self, root: &Node) -> Result<()> {
+        // The other sections can hold the operator's credentials.
+        let sections = root.entries()?.iter().filter(|(key, _)| !["reconcile", "clickhouse"].contains(&key.key()));
+        sections.for_each(|(_, section)| section.withhold());
+        let of_servers = root.get("clickhouse").map_or(Ok(&[][..]), Node::entries)?.iter();
+        of_servers.filter(|(key, _)| key.key() != "configurationRestartPolicy").for_each(|(_, value)| value.withhold());
         root.fields(SECTIONS.split(' '))?;
         self.tuning.grace_period =
             read_at(root, "pod.terminationGracePeriod", seconds)?.unwrap_or(self.tuning.grace_period);
@@ -185,7 +156,8 @@ impl OperatorConfig {
                 .map(|section| section.fields(keys.split(' ')))
                 .transpose()?;
         }
-        self.tuning = self.tuning.with(reconcile, notes)?;
+        self.tuning = self.tuning.with(reconcile)?;
+        self.caveats.extend(super::settings::operator_caveats(reconcile));
         let positive = |path, default| {
             Ok(read_at(reconcile, path, seconds)?.filter(|time| *time > Duration::ZERO).unwrap_or(default))
         };
@@ -228,7 +200,7 @@ mod tests {
 
     #[test]
     fn the_last_matching_rule_decides_a_restart() {
-        let config = OperatorConfig::read(None, &mut Vec::new()).unwrap();
+        let config = OperatorConfig::read(None).unwrap();
         let paths = [
             "settings/mark_cache_size",
             "settings/max_table_size_to_drop",

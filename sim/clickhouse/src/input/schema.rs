@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use churnsim_scenario::{Error, Node, Result, Source};
+use churnsim_scenario::{Caveat, Error, Node, Result, Source, Span, mention};
 
-use super::Spec;
-use crate::sql::{self, Command, DatabaseEngine, Engine, Existing, Statement, SyntaxError};
+use super::{Spec, settings};
+use crate::sql::{self, Command, DatabaseEngine, Engine, Existing, Statement, SyntaxError, Unmodelled};
 
 /// The clusters that the operator defines beside the declared ones, and the macro for a host's own.
 const GENERATED_CLUSTERS: [&str; 4] = ["{cluster}", "all-replicated", "all-sharded", "all-clusters"];
@@ -32,8 +32,29 @@ fn reaches_outside(statement: &Statement) -> bool {
     }
 }
 
+/// The refusal of a statement that does something which the model lacks.
+pub fn refuse_statement(effect: Unmodelled, place: &Span) -> Caveat {
+    let (name, what) = match effect {
+        Unmodelled::Access => (settings::USERS, "changes what users may do"),
+        Unmodelled::Definition => (settings::COLUMNS, "changes a table's definition"),
+        Unmodelled::Addition => (settings::COLUMNS, "adds to a table on one host, without `ON CLUSTER`"),
+        Unmodelled::Rows => (settings::MUTATIONS, "changes some of a table's rows"),
+        Unmodelled::Session => (settings::SESSION_SETTINGS, "changes how later statements work"),
+        Unmodelled::BackgroundWork => (settings::BACKGROUND_WORK, "changes the server's merges or replication"),
+        Unmodelled::ReplicatedDatabase => {
+            (settings::REPLICATED_DATABASES, "makes a database with a DDL log of its own")
+        }
+    };
+    Caveat::refusal(name, place.error(format!("this statement {what}, which is not modelled")))
+}
+
 /// A path, a text of statements, or a list of those.
-pub fn read_schema(node: &Node, spec: &Spec, notes: &mut Vec<String>) -> Result<Vec<Statement>> {
+pub fn read_schema(
+    node: &Node,
+    spec: &Spec,
+    notes: &mut Vec<String>,
+    caveats: &mut Vec<Caveat>,
+) -> Result<Vec<Statement>> {
     let mut schema = Vec::new();
     for item in node.one_or_many() {
         let is_path = !item.text()?.trim().contains(char::is_whitespace)
@@ -51,6 +72,9 @@ pub fn read_schema(node: &Node, spec: &Spec, notes: &mut Vec<String>) -> Result<
         for mut statement in statements {
             adapt(&mut statement, spec);
             check(&statement, spec, notes).map_err(|error| error.or_at(&place(statement.offset)))?;
+            // All else that a schema does is in place before time 0, and stays.
+            let decisive = statement.unmodelled.filter(|effect| *effect == Unmodelled::ReplicatedDatabase);
+            caveats.extend(decisive.map(|effect| refuse_statement(effect, &place(statement.offset))));
             schema.push(statement);
         }
     }
@@ -91,25 +115,19 @@ fn forget_external_databases(schema: &mut [Statement]) {
 
 fn check(statement: &Statement, spec: &Spec, notes: &mut Vec<String>) -> Result<()> {
     let mut read_cluster = None;
-    match &statement.command {
-        Command::Create { object, .. } => match &object.engine {
+    if let Command::Create { object, .. } = &statement.command {
+        match &object.engine {
             Engine::Distributed { cluster, .. } => read_cluster = Some(cluster),
             Engine::External => {
                 notes.push("tables whose data lives elsewhere, such as Kafka or Merge, are taken to work".into())
             }
             _ => {}
-        },
-        Command::CreateDatabase(_, DatabaseEngine::Replicated, _) => {
-            notes.push(
-                "a Replicated database is modelled as an Atomic one, without its own DDL log or registration".into(),
-            );
         }
-        _ => {}
     }
     let known = || spec.clusters.iter().map(|cluster| &*cluster.name).chain(GENERATED_CLUSTERS);
     match statement.on_cluster.iter().chain(read_cluster).find(|cluster| !known().any(|name| name == &***cluster)) {
         Some(unknown) => {
-            Err(Error::new(format!("the manifest has no cluster `{unknown}`")).suggesting(unknown, known()))
+            Err(Error::new(format!("the manifest has no cluster {}", mention(unknown))).suggesting(unknown, known()))
         }
         None => Ok(()),
     }

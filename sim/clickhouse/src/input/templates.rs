@@ -1,7 +1,7 @@
 //! Pod and volume claim templates, as far as they decide when a pod restarts, is ready, or loses its disk.
 
 use churnsim_engine::{Digest, Duration};
-use churnsim_scenario::{Node, Result};
+use churnsim_scenario::{Node, Result, Settings};
 
 use super::manifest::reconcile_of;
 use super::{Tuning, Version, list, read_at, seconds};
@@ -60,6 +60,20 @@ fn is_retain(policy: &Node) -> Result<bool> {
     policy.choice(&[("Retain", true), ("Delete", false)])
 }
 
+fn named<'a>(among: &'a [Node], name: &str) -> Option<&'a Node> {
+    among.iter().find(|item| item.get("name").is_some_and(|own| own.key() == name))
+}
+
+/// The template that one of these keys names. The last of `levels` that names one counts.
+fn chosen_name<'a>(levels: &[&'a Node], keys: &[&str]) -> Option<&'a Node> {
+    levels.iter().rev().find_map(|level| keys.iter().find_map(|key| level.get("templates")?.get(key)))
+}
+
+fn server_container(pod: &Node) -> Result<Option<&Node>> {
+    let containers = list(pod, "spec.containers")?;
+    Ok(named(containers, "clickhouse").or(containers.first()))
+}
+
 impl<'a> Templates<'a> {
     pub fn read(spec: &'a Node) -> Result<Self> {
         let is_kept = |section, path| Ok(read_at(section, path, is_retain)? == Some(true));
@@ -71,23 +85,35 @@ impl<'a> Templates<'a> {
         })
     }
 
-    /// The template of a host. The last of `levels` that names one counts.
-    pub fn pod(&self, levels: &[&Node], tuning: Tuning, notes: &mut Vec<String>) -> Result<PodTemplate> {
-        let named = |among: &'a [Node], name: &str| {
-            among.iter().find(|template| template.get("name").is_some_and(|own| own.key() == name))
+    /// Adds the fields of a host's pod template, as `pod` and `container`.
+    pub fn add_pod_settings(&self, levels: &[&Node], settings: &mut Settings) -> Result<()> {
+        let Some(pod) = chosen_name(levels, &["podTemplate"]).and_then(|name| named(self.pods, name.key())) else {
+            return Ok(());
         };
+        settings.add("pod", pod);
+        if let Some(container) = server_container(pod)? {
+            let own = container
+                .get("name")
+                .map_or("pod.spec.containers.".to_owned(), |name| format!("pod.spec.containers.{}.", name.key()));
+            settings.retain(|path| !path.starts_with(&own));
+            settings.add("container", container);
+        }
+        Ok(())
+    }
+
+    /// The template of a host.
+    pub fn pod(&self, levels: &[&Node], tuning: Tuning, notes: &mut Vec<String>) -> Result<PodTemplate> {
         let mut chosen = |among, keys: &[&str]| {
-            let name =
-                levels.iter().rev().find_map(|level| keys.iter().find_map(|key| level.get("templates")?.get(key)))?;
-            let note = || format!("the template `{name}` is not in the manifest, so the operator's default is used");
+            let name = chosen_name(levels, keys)?;
+            let note =
+                || format!("the template {} is not in the manifest, so the operator's default is used", name.mention());
             named(among, name.key()).or_else(|| {
                 notes.extend(Some(note()).filter(|note| !notes.contains(note)));
                 None
             })
         };
         let pod = chosen(self.pods, &["podTemplate"]);
-        let containers = pod.map_or(Ok(&[][..]), |pod| list(pod, "spec.containers"))?;
-        let container = named(containers, "clickhouse").or(containers.first());
+        let container = pod.map(server_container).transpose()?.flatten();
         let mounts = container.map_or(Ok(&[][..]), |container| list(container, "volumeMounts"))?;
         let is_data = |mount: &&Node| {
             mount.get("mountPath").is_some_and(|path| path.key().trim_end_matches('/') == "/var/lib/clickhouse")

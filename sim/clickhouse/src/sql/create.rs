@@ -7,7 +7,7 @@ use churnsim_engine::Duration;
 use super::parser::{IRRELEVANT, Parsed, Parser};
 use super::references::{argument_name, dictionaries, qualified, reads};
 use super::tokens::{Token, tokenize};
-use super::{Command, DatabaseEngine, Engine, Existing, Object, ObjectName};
+use super::{Command, DatabaseEngine, Engine, Existing, Object, ObjectName, Unmodelled};
 
 const UNITS: [(&str, u64); 7] = [
     ("SECOND", 1),
@@ -58,8 +58,11 @@ fn number(token: &Token) -> Option<u64> {
 impl Parser<'_> {
     pub fn create(&mut self) -> Parsed<Command> {
         let replaces = self.eat("OR REPLACE");
-        if self.eat_any(&IRRELEVANT) || self.eat("TEMPORARY") {
+        if !replaces && self.eat_any(&["USER", "ROLE", "FUNCTION", "NAMED"]) || self.eat("TEMPORARY") {
             return Ok(Command::Irrelevant);
+        }
+        if self.eat_any(&IRRELEVANT) {
+            return Ok(self.unmodelled(Unmodelled::Access));
         }
         let kinds = ["DATABASE", "TABLE", "DICTIONARY", "VIEW", "MATERIALIZED VIEW"];
         let Some(kind) = kinds.into_iter().find(|kind| self.eat(kind)) else {
@@ -85,6 +88,7 @@ impl Parser<'_> {
                     None | Some("atomic" | "lazy" | "memory") => DatabaseEngine::Atomic,
                     Some(_) => DatabaseEngine::External,
                 };
+                self.effect = (engine == DatabaseEngine::Replicated).then_some(Unmodelled::ReplicatedDatabase);
                 return Ok(Command::CreateDatabase(object.name.name, engine, existing));
             }
             "DICTIONARY" => self.dictionary(&mut object)?,

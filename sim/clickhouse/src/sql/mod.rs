@@ -113,12 +113,26 @@ pub enum Command {
     DropReplica(Arc<str>),
     DropDnsCache,
     Shutdown,
-    /// Users, grants, functions and session settings.
+    /// It changes nothing that the model has. [`Statement::unmodelled`] says whether it changes anything else.
     Irrelevant,
+}
+
+/// What a statement does that the model lacks, and that could do harm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unmodelled {
+    Access,
+    Definition,
+    /// A new column, index or projection. It is harmless if every host gets it.
+    Addition,
+    Rows,
+    Session,
+    BackgroundWork,
+    ReplicatedDatabase,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statement {
+    pub unmodelled: Option<Unmodelled>,
     pub command: Command,
     pub on_cluster: Option<Arc<str>>,
     /// Where it begins in its text.

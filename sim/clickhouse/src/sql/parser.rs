@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::references::{qualified, reads};
 use super::tokens::{Kind, Token, tokenize};
-use super::{Command, ObjectName, Statement};
+use super::{Command, ObjectName, Statement, Unmodelled};
 
 /// Words after `CREATE`, `ALTER` or `DROP` for things that hold no data.
 pub(super) const IRRELEVANT: [&str; 9] =
@@ -49,10 +49,20 @@ pub fn parse(sql: &str) -> Parsed<Vec<Statement>> {
                 rest[0].is_word("CREATE") && rest[*at].is_word("CREATE") && rest.get(at + 1).is_some_and(is_followed)
             };
             let (own, later) = rest.split_at((1..rest.len()).find(begins).unwrap_or(rest.len()));
-            let mut parser =
-                Parser { rest: own, end: own[own.len() - 1].offset, database: Arc::clone(&database), on_cluster: None };
+            let mut parser = Parser {
+                rest: own,
+                end: own[own.len() - 1].offset,
+                database: Arc::clone(&database),
+                on_cluster: None,
+                effect: None,
+            };
             let command = parser.command()?;
-            statements.push(Statement { command, on_cluster: parser.on_cluster, offset: own[0].offset });
+            statements.push(Statement {
+                command,
+                unmodelled: parser.effect,
+                on_cluster: parser.on_cluster,
+                offset: own[0].offset,
+            });
             (rest, database) = (later, parser.database);
         }
     }
@@ -64,6 +74,7 @@ pub(super) struct Parser<'a> {
     end: usize,
     pub database: Arc<str>,
     on_cluster: Option<Arc<str>>,
+    pub effect: Option<Unmodelled>,
 }
 
 impl Parser<'_> {
@@ -117,8 +128,10 @@ impl Parser<'_> {
 
     fn command(&mut self) -> Parsed<Command> {
         let kinds = ["TABLE", "VIEW", "DICTIONARY"];
-        Ok(if self.eat_any(&["CREATE INDEX", "DROP INDEX"]) {
+        Ok(if self.eat("CREATE INDEX") {
             Command::Irrelevant
+        } else if self.eat("DROP INDEX") {
+            self.unmodelled(Unmodelled::Definition)
         } else if self.eat("CREATE") {
             self.create()?
         } else if self.eat("USE") {
@@ -142,18 +155,55 @@ impl Parser<'_> {
             Command::Attach(self.name()?)
         } else if self.eat_any(&["TRUNCATE TABLE IF EXISTS", "TRUNCATE TABLE", "TRUNCATE"]) {
             Command::Truncate(self.name()?)
-        } else if self.eat_any(&["ALTER TABLE", "OPTIMIZE TABLE", "DELETE FROM"]) {
+        } else if self.eat("ALTER TABLE") {
+            let table = self.name()?;
+            self.effect = self.alteration();
+            Command::Alter(table)
+        } else if self.eat("OPTIMIZE TABLE") {
+            Command::Alter(self.name()?)
+        } else if self.eat("DELETE FROM") {
+            self.effect = Some(Unmodelled::Rows);
             Command::Alter(self.name()?)
         } else if self.eat("SYSTEM") {
             self.system()?
-        } else if self.eat_any(&["SET", "GRANT", "REVOKE", "SHOW"])
-            || self.eat_any(&["ALTER", "DROP"]) && self.eat_any(&IRRELEVANT)
-        {
+        } else if self.eat("SET") {
+            let mut settings = self.rest.split(|token| token.is(',')).map(|setting| setting.first()?.identifier());
+            let only_allows = settings.all(|name| name.is_some_and(|name| name.starts_with("allow_")));
+            if only_allows { Command::Irrelevant } else { self.unmodelled(Unmodelled::Session) }
+        } else if self.eat_any(&["GRANT", "SHOW"]) {
             Command::Irrelevant
+        } else if self.eat("REVOKE") || self.eat_any(&["ALTER", "DROP"]) && self.eat_any(&IRRELEVANT) {
+            self.unmodelled(Unmodelled::Access)
         } else {
             return self
                 .error("expected CREATE, DROP, ATTACH, DETACH, TRUNCATE, ALTER TABLE, INSERT, SELECT or SYSTEM");
         })
+    }
+
+    pub fn unmodelled(&mut self, effect: Unmodelled) -> Command {
+        self.effect = Some(effect);
+        Command::Irrelevant
+    }
+
+    /// The gravest thing that the actions of an `ALTER TABLE` do.
+    fn alteration(&self) -> Option<Unmodelled> {
+        let mut depth = 0;
+        let is_separator = |token: &Token| {
+            depth += i32::from(token.is('(')) - i32::from(token.is(')'));
+            depth == 0 && token.is(',')
+        };
+        let effects = self.rest.split(is_separator).filter_map(|action| {
+            let begins =
+                |words: &[&str]| action.first().is_some_and(|first| words.iter().any(|word| first.is_word(word)));
+            let is_of_parts = action.get(1).is_some_and(|second| second.is_word("PARTITION") || second.is_word("PART"));
+            match () {
+                () if begins(&["COMMENT", "FREEZE", "UNFREEZE", "MATERIALIZE"]) => None,
+                () if begins(&["ADD"]) => Some(Unmodelled::Addition),
+                () if begins(&["DELETE", "UPDATE"]) || is_of_parts => Some(Unmodelled::Rows),
+                () => Some(Unmodelled::Definition),
+            }
+        });
+        effects.min_by_key(|effect| *effect == Unmodelled::Addition)
     }
 
     fn system(&mut self) -> Parsed<Command> {
@@ -184,17 +234,11 @@ impl Parser<'_> {
             Command::DropDnsCache
         } else if self.eat_any(&["SHUTDOWN", "KILL"]) {
             Command::Shutdown
-        } else if self.eat_any(&[
-            "FLUSH LOGS",
-            "STOP MERGES",
-            "START MERGES",
-            "RESTART REPLICA",
-            "RESTART REPLICAS",
-            "WAIT VIEW",
-            "SYNC DATABASE REPLICA",
-            "RELOAD USERS",
-            "DROP",
-        ]) {
+        } else if self.eat_any(&["STOP MERGES", "RESTART REPLICA", "RESTART REPLICAS", "DROP DATABASE REPLICA"]) {
+            self.unmodelled(Unmodelled::BackgroundWork)
+        } else if self.eat_any(&["FLUSH LOGS", "START MERGES", "WAIT VIEW", "SYNC DATABASE REPLICA", "RELOAD USERS"])
+            || self.rest.iter().any(|token| token.is_word("CACHE")) && self.eat("DROP")
+        {
             Command::Irrelevant
         } else {
             return self.error("this SYSTEM statement is not modelled");

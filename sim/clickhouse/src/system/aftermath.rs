@@ -6,10 +6,7 @@ use churnsim_scenario::Cue;
 use super::{ClickHouse, World, look};
 use crate::server::Twins;
 
-/// A stale cache ends by itself, like a timed network fault, so the checks wait for that.
-pub async fn follow_up(cue: &Cue<'_, ClickHouse>) {
-    let caught_up = look(&cue.world()).stale_caches_end();
-    cue.sleep_until(caught_up).await;
+pub fn follow_up(cue: &Cue<'_, ClickHouse>) {
     let failure = first_failure(&cue.world());
     if let Some((host, detail)) = failure {
         cue.fail_follow_up(Some(host), detail);

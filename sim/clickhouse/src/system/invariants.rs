@@ -1,13 +1,15 @@
 //! What must hold of an installation by default.
 
 use churnsim_engine::{Duration, HostId, Key};
-use churnsim_scenario::{Findings, Invariant, Subject, Window};
+use churnsim_scenario::Severity::{Latent, LostData, Outage};
+use churnsim_scenario::{Findings, Harm, Invariant, Subject, Window};
 
+use super::service::why_unserved;
 use super::{ClickHouse, World, look};
 use crate::facts;
 use crate::input::ShardPolicy;
 use crate::operator::Status;
-use crate::server::{Twins, Volume};
+use crate::server::{Row, Twins, Volume};
 use crate::site::Look;
 use crate::sql::ObjectName;
 
@@ -20,6 +22,16 @@ const fn within(
     let window = if minutes == 0 { Window::Always } else { Window::Within(Duration::mins(minutes)) };
     Invariant { name, doc, window, excuses_cut_off: true, check }
 }
+
+pub const HARMS: &[(&str, Harm)] = &[
+    ("acked_writes_survive", Harm::new(LostData, "acknowledged rows are lost")),
+    ("shard_available", Harm::new(Outage, "a shard has no serving replica")),
+    ("requests_succeed", Harm::new(Outage, "queries through the client Service fail")),
+    ("new_replica_loads", Harm::new(Latent, "a new replica cannot load its tables")),
+    ("objects_loaded", Harm::new(Latent, "a ready host has objects that do not load")),
+    ("schema_equal", Harm::new(Latent, "replicas have different tables")),
+    ("no_orphans", Harm::new(Latent, "Keeper keeps a replica that is gone")),
+];
 
 pub const ALL: &[Invariant<ClickHouse>] = &[
     within(
@@ -71,16 +83,11 @@ fn check_jobs(look: Look, host: HostId, findings: &mut Findings) {
 }
 
 fn new_replica_loads(world: &World, findings: &mut Findings) {
-    if world
-        .state
-        .model
-        .operator
-        .installation
-        .as_ref()
-        .is_some_and(|installation| installation.status() == Some(Status::Completed))
-    {
-        world.state.added_hosts.iter().for_each(|&host| check_jobs(look(world), host, findings));
+    let status = world.state.model.operator.installation.as_ref().and_then(|installation| installation.status());
+    if status != Some(Status::Completed) || world.state.added_hosts.is_empty() {
+        return findings.nothing_to_check();
     }
+    world.state.added_hosts.iter().for_each(|&host| check_jobs(look(world), host, findings));
 }
 
 fn objects_loaded(world: &World, findings: &mut Findings) {
@@ -134,14 +141,12 @@ fn schema_equal(world: &World, findings: &mut Findings) {
 
 fn shard_available(world: &World, findings: &mut Findings) {
     let look = look(world);
+    if world.state.redundant_shards.is_empty() {
+        findings.nothing_to_check();
+    }
     for shard in world.state.layout.iter().flatten().filter(|shard| world.state.redundant_shards.contains(&shard[0])) {
         if !shard.iter().any(|&host| look.serving(host).is_some_and(|server| server.is_loaded)) {
-            findings.fail(shard[0], || {
-                format!(
-                    "no replica of the shard serves: {}",
-                    shard.iter().map(|&host| look.handle(host)).collect::<Vec<_>>().join(", ")
-                )
-            });
+            findings.fail(shard[0], || why_unserved(look, shard));
             findings.because(|| shard.iter().flat_map(|&host| [Key::kept(host, facts::SERVICE), Key::steps_on(host)]));
         }
     }
@@ -189,6 +194,9 @@ fn requests_succeed(world: &World, findings: &mut Findings) {
 }
 
 fn acked_writes_survive(world: &World, findings: &mut Findings) {
+    if world.state.model.last_row == Row::default() {
+        findings.nothing_to_check();
+    }
     for (host, table) in &world.state.model.lost_rows {
         findings.fail(*host, || {
             format!("rows of {table} went with the volume of {}, the only one that held them", world.handle(*host))

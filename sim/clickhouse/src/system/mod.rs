@@ -7,18 +7,22 @@ mod conditions;
 mod describe;
 mod invariants;
 mod repertoire;
+mod service;
 mod verbs;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use churnsim_engine::{HostId, Port, Rng, Sim};
+use churnsim_engine::{HostId, Port, Rng, Sim, Time};
 use churnsim_scenario::{
-    Change, Cue, Definition, Done, Group, HostAction, Invariant, Node, Picks, Result, System, Topic, Wanted, Word,
+    Caveat, Change, Cue, Definition, Done, Findings, Group, Harm, HostAction, Invariant, Node, Picks, Result, Service,
+    SettingGroup, System, Topic, Wanted, Word,
 };
 
 use self::conditions::Condition;
 use self::verbs::Verb;
-use crate::input::{OperatorConfig, Spec, Version, load_manifest, read_schema};
+use crate::input::settings::HostSettings;
+use crate::input::{HostSpec, OperatorConfig, Spec, Version, load_manifest, read_schema};
 use crate::operator::Policy;
 use crate::operator::release::{Behaviour, NEWEST, OLDEST};
 use crate::site::{Event, HTTP, INTERSERVER, KEEPER, Look, Model, NATIVE, Program, Site};
@@ -37,6 +41,7 @@ pub struct ClickHouse {
     spec: Arc<Spec>,
     schema: Vec<Statement>,
     setting_since: Arc<[(String, Version)]>,
+    caveats: Vec<Caveat>,
 }
 
 /// What a run keeps.
@@ -49,7 +54,9 @@ pub struct State {
     /// Those that any step has added.
     added_hosts: Vec<HostId>,
     /// The shards that have had two ready replicas, each by its first host.
-    redundant_shards: std::collections::BTreeSet<HostId>,
+    redundant_shards: BTreeSet<HostId>,
+    /// Those that have had one.
+    opened_shards: BTreeSet<HostId>,
     /// The hosts of the present spec, by cluster and shard.
     layout: Vec<Vec<Vec<HostId>>>,
 }
@@ -73,9 +80,11 @@ impl State {
             self.model.operator.installation.as_ref().is_none_or(|installation| installation.spec.is_stopped);
         if change == Change::Major && !is_stopped {
             let slots = &self.model.kube.slots;
-            let is_redundant =
-                |shard: &&Vec<HostId>| shard.iter().filter(|host| slots[host.index()].is_ready()).count() > 1;
-            self.redundant_shards.extend(self.layout.iter().flatten().filter(is_redundant).map(|shard| shard[0]));
+            for shard in self.layout.iter().flatten() {
+                let ready = shard.iter().filter(|host| slots[host.index()].is_ready()).count();
+                self.opened_shards.extend((ready > 0).then_some(shard[0]));
+                self.redundant_shards.extend((ready > 1).then_some(shard[0]));
+            }
         }
         change
     }
@@ -86,13 +95,14 @@ impl State {
 
     /// `kubectl apply`.
     fn apply(&mut self, sim: &mut Sim<Program>, spec: Arc<Spec>) {
-        let before: std::collections::BTreeSet<HostId> = self.hosts().collect();
+        let before: BTreeSet<HostId> = self.hosts().collect();
         Site { sim, model: &mut self.model }.apply(Arc::clone(&spec));
         let shard = |shard: &crate::input::ShardSpec| {
             shard.hosts.iter().filter_map(|host| sim.hosts().find(&host.handle)).collect()
         };
         self.layout = spec.clusters.iter().map(|cluster| cluster.shards.iter().map(shard).collect()).collect();
         self.new_hosts = self.hosts().filter(|host| !before.contains(host)).collect();
+        self.opened_shards.retain(|first| self.layout.iter().flatten().any(|shard| shard[0] == *first));
         // A shard that is cut down to one replica, or stopped, is no longer promised a second.
         let kept =
             self.layout.iter().flatten().filter(|shard| shard.len() > 1 && !spec.is_stopped).map(|shard| shard[0]);
@@ -110,6 +120,9 @@ impl System for ClickHouse {
     const VERBS: &'static [Word<Self, Verb>] = verbs::WORDS;
     const CONDITIONS: &'static [Word<Self, Condition>] = conditions::WORDS;
     const INVARIANTS: &'static [Invariant<Self>] = invariants::ALL;
+    const HARMS: &'static [(&'static str, Harm)] = invariants::HARMS;
+    const SERVICE: Option<fn(&World, &mut Findings) -> Service> = Some(service::measure);
+    const SETTINGS: &'static [SettingGroup] = crate::input::settings::GROUPS;
     const REFUSED_VERBS: &'static [&'static str] =
         &["rename", "change_ip", "swap_ips", "wipe", "recreate", "destroy", "set_dns", "delay"];
 
@@ -125,13 +138,15 @@ impl System for ClickHouse {
         if version < OLDEST {
             return Err(block.need("operator")?.error(format!("the oldest modelled operator is {OLDEST}")));
         }
-        let config = OperatorConfig::read(block.get("operator_config"), notes)?;
+        let config = OperatorConfig::read(block.get("operator_config"))?;
         let manifest = load_manifest(block.need("manifest")?)?;
         let spec = Spec::read(&manifest, &config, notes)?;
         let since = block.read("setting_since", Node::entries)?.unwrap_or_default().iter();
+        let mut caveats = [config.caveats.clone(), HostSettings::of(&manifest)?.caveats()].concat();
         Ok(Self {
             version,
-            schema: block.read("schema", |schema| read_schema(schema, &spec, notes))?.unwrap_or_default(),
+            schema: block.read("schema", |schema| read_schema(schema, &spec, notes, &mut caveats))?.unwrap_or_default(),
+            caveats,
             setting_since: since
                 .map(|(path, version)| Ok((format!("settings/{}", path.key()), Version::read(version)?)))
                 .collect::<Result<_>>()?,
@@ -147,11 +162,23 @@ impl System for ClickHouse {
     }
 
     fn summary(&self) -> String {
-        let beyond = if self.version > NEWEST { format!(", modelled as {NEWEST}") } else { String::new() };
-        format!(
-            "clickhouse-operator {}{beyond}, from the source of {OLDEST} and release notes; not checked against a real operator",
-            self.version
-        )
+        format!("clickhouse-operator {}", self.version)
+    }
+
+    fn evidence(&self) -> Option<String> {
+        let basis = if self.version > NEWEST { format!("modelled as {NEWEST}") } else { "from source".to_owned() };
+        Some(format!("{basis}; not checked against a real operator"))
+    }
+
+    fn caveats(&self) -> Vec<Caveat> {
+        self.caveats.clone()
+    }
+
+    fn node_names(&self) -> Vec<(String, String)> {
+        let names = |host: &Arc<HostSpec>| {
+            [host.service.to_string(), format!("{}-0", host.service)].map(|name| (name, host.handle.clone()))
+        };
+        self.spec.hosts().flat_map(names).collect()
     }
 
     fn reference() -> Vec<(Topic, Vec<Definition>)> {
@@ -163,7 +190,8 @@ impl System for ClickHouse {
             ),
             Definition::plain("later", "none", format!("Modelled as {NEWEST}, and the verdict says so")),
         ];
-        vec![(Topic::Switches, Behaviour::reference()), (Topic::Versions, versions)]
+        let settings = Self::SETTINGS.iter().map(SettingGroup::definition).collect();
+        vec![(Topic::Settings, settings), (Topic::Switches, Behaviour::reference()), (Topic::Versions, versions)]
     }
 
     fn repertoire(&self) -> churnsim_scenario::Repertoire {
@@ -185,8 +213,15 @@ impl System for ClickHouse {
     fn build(&self, sim: &mut Sim<Program>, handles: &[String]) -> State {
         let mut model = Model::new(sim, Arc::clone(&self.policy), Arc::clone(&self.setting_since));
         handles.iter().for_each(|handle| _ = model.kube.host(sim, handle));
-        let (new_hosts, added_hosts, redundant_shards, layout) = Default::default();
-        let mut state = State { model, manifest: None, new_hosts, added_hosts, redundant_shards, layout };
+        let mut state = State {
+            model,
+            manifest: None,
+            new_hosts: Vec::new(),
+            added_hosts: Vec::new(),
+            redundant_shards: BTreeSet::new(),
+            opened_shards: BTreeSet::new(),
+            layout: Vec::new(),
+        };
         state.apply(sim, Arc::clone(&self.spec));
         state.new_hosts.clear();
         state
@@ -220,7 +255,11 @@ impl System for ClickHouse {
     }
 
     async fn follow_up(cue: &Cue<'_, Self>) {
-        aftermath::follow_up(cue).await;
+        aftermath::follow_up(cue);
+    }
+
+    fn faults_end(world: &World) -> Option<Time> {
+        Some(look(world).stale_caches_end())
     }
 
     fn holds(world: &World, condition: &Condition, picks: &Picks) -> bool {

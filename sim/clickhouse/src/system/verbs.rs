@@ -3,8 +3,9 @@
 use churnsim_scenario::{Args, Drawn, Field, Kind, Node, Nodes, Reader, Result, Shape, Value, Word, limits};
 
 use super::ClickHouse;
-use crate::input::{Spec, load_manifest, read_statements, withhold_free_text};
-use crate::sql::Statement;
+use crate::input::settings::HostSettings;
+use crate::input::{Spec, load_manifest, read_statements, refuse_statement, withhold_free_text};
+use crate::sql::{Command, Engine, Statement, Unmodelled};
 
 pub enum Verb {
     Apply(Edit),
@@ -79,7 +80,7 @@ pub const WORDS: &[Word<ClickHouse, Verb>] = &[
         name: "sql",
         doc: "Run DDL, `INSERT`, `SELECT` and `SYSTEM` statements. It is refused on an error",
         shape: Shape::Fields(&[Field::NODE, QUERY]),
-        read: |reader, args| Ok(Verb::Sql(reader.node(args)?, read_statements(args.need("query")?)?)),
+        read: read_sql,
     },
     Word {
         name: "leftover_volume",
@@ -124,17 +125,48 @@ pub const WORDS: &[Word<ClickHouse, Verb>] = &[
     },
 ];
 
+fn read_sql(reader: &mut Reader<ClickHouse>, args: &Args) -> Result<Verb> {
+    let query = args.need("query")?;
+    let statements = read_statements(query)?;
+    let system = reader.system();
+    for statement in &statements {
+        let is_everywhere = || statement.on_cluster.is_some() || system.is_replicated(&statement.command);
+        let effect = statement.unmodelled.filter(|effect| *effect != Unmodelled::Addition || !is_everywhere());
+        effect.into_iter().for_each(|effect| reader.caveat(refuse_statement(effect, &query.span)));
+    }
+    Ok(Verb::Sql(reader.node(args)?, statements))
+}
+
+impl ClickHouse {
+    /// Whether the command alters a table that the schema makes a replicated one.
+    fn is_replicated(&self, command: &Command) -> bool {
+        let Command::Alter(table) = command else { return false };
+        self.schema.iter().any(|statement| {
+            matches!(&statement.command, Command::Create { object, .. }
+                if object.name == *table && matches!(object.engine, Engine::Replicated { .. }))
+        })
+    }
+}
+
 /// Tries the edit on each manifest that the steps so far may leave, to find the hosts that it adds. It is refused only
 /// if it fits none.
 fn read_edit(reader: &mut Reader<ClickHouse>, args: &Args, edit: Edit) -> Result<Verb> {
-    let (system, mut notes) = (reader.system(), Vec::new());
-    let tries: Vec<_> =
-        reader.memories().iter().map(|before| edit.applied(before.as_ref(), &system, &mut notes)).collect();
+    let system = reader.system();
+    let mut notes = Vec::new();
+    let earlier = std::mem::take(reader.memories());
+    let tries: Vec<_> = earlier.iter().map(|before| edit.applied(before.as_ref(), &system, &mut notes)).collect();
     if let (false, Some(Err(error))) = (tries.iter().any(Result::is_ok), tries.first()) {
+        *reader.memories() = earlier;
         return Err(error.clone());
     }
-    reader.memories().clear();
-    for (manifest, spec) in tries.into_iter().flatten() {
+    let dated: Vec<String> = system.setting_since.iter().map(|(path, _)| path.replacen('/', ".", 1)).collect();
+    for (before, tried) in earlier.iter().zip(tries) {
+        let Ok((manifest, spec)) = tried else { continue };
+        let settings = HostSettings::of(&manifest)?;
+        let changes =
+            settings.refuse_changes_from(&HostSettings::of(before.as_ref().unwrap_or(&system.manifest))?, &dated, args);
+        changes.into_iter().chain(settings.caveats()).for_each(|caveat| reader.caveat(caveat));
+
         reader.memories().push(Some(manifest));
         spec.hosts().try_for_each(|host| reader.declare(host.handle.clone(), args))?;
     }
@@ -154,9 +186,7 @@ impl Edit {
         let spec = Spec::read(&manifest, &system.policy.config, notes)?;
         if spec.name != system.spec.name {
             let name = manifest.at("metadata.name").unwrap_or(&manifest);
-            return Err(
-                name.error(format!("this is another installation than `{}`; a scenario runs one", system.spec.name))
-            );
+            return Err(name.error("this is another installation than the scenario began with; a scenario runs one"));
         }
         Ok((manifest, spec))
     }

@@ -94,19 +94,62 @@ fn each_branch_of_one_of_edits_the_manifest_as_it_was_before() {
 }
 
 #[test]
-fn reconcile_is_read_under_both_names_and_its_other_keys_get_notes() {
+fn reconcile_is_read_under_both_names_and_what_it_lacks_is_refused() {
     for section in ["reconcile", "reconciling"] {
-        let keys = "cleanup: { unknownObjects: { pvc: Retain } }, host: { wait: { exclude: no, queries: yes } },
-            statefulSet: { update: { timeout: 1 } }";
-        let text = crate::text("", 1, crate::SCHEMA, " [scale: { shards: 1 }]")
-            .replace(", reclaimPolicy: Retain", "")
-            .replace("replicasCount: 1", "shardsCount: 2")
-            .replace("      defaults:", &format!("      {section}: {{ {keys} }}\n      defaults:"));
-        assert!(crate::run(&text, 0).violation("acked_writes_survive").is_none());
-        let notes = crate::parse(&text).unwrap().variants[0].notes().join("\n");
-        assert!(
-            notes.contains("exclude") && notes.contains("statefulSet.update") && !notes.contains("queries"),
-            "{notes}"
-        );
+        let with = |keys: &str| {
+            text("", 1, SCHEMA, " [scale: { shards: 1 }]")
+                .replace(", reclaimPolicy: Retain", "")
+                .replace("replicasCount: 1", "shardsCount: 2")
+                .replace("      defaults:", &format!("      {section}: {{ {keys} }}\n      defaults:"))
+        };
+        let retained = with("cleanup: { unknownObjects: { pvc: Retain } }, host: { wait: { queries: yes } }");
+        assert!(crate::run(&retained, 0).violation("acked_writes_survive").is_none());
+        needs_ignore(&with("host: { wait: { exclude: no } }"), "reconcile_waits");
+        needs_ignore(&with("statefulSet: { update: { timeout: 1 } }"), "operator_only");
     }
+}
+
+/// It is refused with the advice to ignore `name`, and is then read.
+#[track_caller]
+fn needs_ignore(text: &str, name: &str) {
+    assert!(error(text).contains(&format!("`ignore: [{name}]`")), "{}", error(text));
+    assert!(parse(&format!("{text}\nignore: [{name}]")).is_ok());
+}
+
+#[test]
+fn a_step_may_change_only_modelled_and_harmless_fields() {
+    let applying = |spec: &str| text("", 2, SCHEMA, &format!(" [apply: {{ spec: {{ {spec} }} }}]"));
+    for (spec, name) in [
+        ("configuration: { users: { app/networks/ip: 10.0.0.1 } }", "users"),
+        ("configuration: { settings: { tcp_port: 9001 } }", "settings"),
+        ("configuration: { files: { config.d/a.xml: x } }", "files"),
+        ("configuration: { zookeeper: { root: /other } }", "zookeeper"),
+        ("defaults: { templates: { dataVolumeClaimTemplate: null } }", "volumes"),
+        ("troubleshoot: true", "troubleshoot"),
+    ] {
+        needs_ignore(&applying(spec), name);
+    }
+    assert!(parse(&applying("taskID: 2, configuration: { settings: { logger/level: debug } }")).is_ok());
+}
+
+#[test]
+fn a_statement_whose_effect_is_not_modelled_is_refused() {
+    for (query, name) in [
+        ("ALTER TABLE d.rmt DROP COLUMN ts", "columns"),
+        ("ALTER TABLE d.rmt DELETE WHERE 1", "mutations"),
+        ("SYSTEM STOP MERGES", "background_work"),
+        ("REVOKE ALL ON *.* FROM default", "users"),
+    ] {
+        needs_ignore(&text("", 1, SCHEMA, &format!(" [sql: {{ node: hosts, query: '{query}' }}]")), name);
+    }
+}
+
+#[test]
+fn a_shard_without_a_serving_replica_is_an_outage() {
+    let impact = |replicas| crate::run(&text("", replicas, SCHEMA, " [delete_pod: c1-0-0]"), 0).impact.unwrap();
+    assert!(impact(1).outage.as_secs_f64() > 1.0 && impact(1).has_recovered);
+    assert_eq!(
+        [2, 3].map(|replicas| (impact(replicas).outage.as_micros(), impact(replicas).least_tolerance)),
+        [(0, 0), (0, 1)]
+    );
 }

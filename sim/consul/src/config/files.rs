@@ -7,7 +7,14 @@ use churnsim_scenario::{Node, Result, Source};
 const MAX_FILES: usize = 1000;
 
 /// The maps that a value stands for: itself, a file's content, or that of a directory's files in order of name.
+/// Their values are withheld, as any of them can be a key or a token.
 pub fn load(node: &Node) -> Result<Vec<Node>> {
+    let maps = maps_of(node)?;
+    maps.iter().for_each(Node::withhold);
+    Ok(maps)
+}
+
+fn maps_of(node: &Node) -> Result<Vec<Node>> {
     if node.as_text().is_none() {
         return Ok(vec![node.clone()]);
     }

@@ -63,7 +63,7 @@ impl<'a> Parser<'a> {
             match entries.iter_mut().find(|(known, _)| known.key() == key.key()) {
                 None => entries.push((key, value)),
                 Some((_, known)) if known.as_text().is_some() || value.as_text().is_some() => {
-                    return Err(key.error(format!("the key `{key}` is repeated")));
+                    return Err(key.error(format!("the key {} is repeated", key.mention())));
                 }
                 Some((_, Node { value: Value::List(items), .. })) => items.extend_from_slice(value.one_or_many()),
                 Some((_, known)) => {

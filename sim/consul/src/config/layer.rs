@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use churnsim_engine::{Digest, Duration, NodeId};
-use churnsim_scenario::{Node, Result, Value};
+use churnsim_scenario::{Caveat, Definition, Node, Result, SettingGroup, Settings, Value};
 
-use super::keys::{IRRELEVANT, NOT_MODELLED};
+use super::keys::UNREAD;
 use super::{AgentConfig, AutopilotConfig, GossipKey};
 
 type Setter = fn(&mut AgentConfig, &Node) -> Result<()>;
@@ -44,7 +44,6 @@ const MODELLED: &[(&str, Setter)] = &[
     ("server_rejoin_age_max", set!(server_rejoin_age_max = Node::duration)),
     ("raft_prevote_disabled", set!(raft_prevote_disabled = Node::flag)),
     ("disable_coordinates", set!(sends_coordinates = |node| Ok(!node.flag()?))),
-    ("disable_host_node_id", |_, node| node.flag().map(drop)),
     ("encrypt", set!(gossip_key = read_gossip_key)),
     ("service", add_services),
     ("services", add_services),
@@ -77,18 +76,32 @@ pub enum Scope {
 pub struct Layer {
     settings: Vec<(Setter, Node)>,
     sets_join_list: bool,
+    join_addresses: Vec<Node>,
+    /// The values that the model does not read, or reads only in part.
+    pub unread: Settings,
+    /// The personal keys that were passed over, because a group shares the layer.
+    passed_over: Vec<&'static str>,
+}
+
+/// The reference's row for the keys that the model reads.
+pub fn modelled_keys() -> Definition {
+    let keys: Vec<String> = MODELLED.iter().map(|(key, _)| format!("`{key}`")).collect();
+    Definition::plain("agent", "modelled", keys.join(", "))
+}
+
+fn unread_keys() -> impl Iterator<Item = &'static str> {
+    UNREAD.iter().flat_map(SettingGroup::path_names)
 }
 
 impl Layer {
     /// Reads a map of Consul's keys, a path to a file or directory of them, or a list of those.
-    pub fn read(node: &Node, scope: Scope, notes: &mut Vec<String>) -> Result<Self> {
-        let (mut layer, mut ignored) = (Self::default(), Vec::new());
+    pub fn read(node: &Node, scope: Scope) -> Result<Self> {
+        let mut layer = Self::default();
         for item in node.one_or_many() {
             for map in super::files::load(item)? {
-                layer.add(&map, "", scope, &mut ignored)?;
+                layer.add(&map, "", scope)?;
             }
         }
-        notes.extend(ignored);
         Ok(layer)
     }
 
@@ -97,10 +110,34 @@ impl Layer {
         let mut layer = Self::default();
         for map in super::files::load(node)? {
             for block in map.get("autopilot").unwrap_or(&map).one_or_many() {
-                layer.add(block, "autopilot.", Scope::Group, &mut Vec::new())?;
+                layer.add(block, "autopilot.", Scope::Group)?;
             }
         }
         Ok(layer)
+    }
+
+    /// What the user must know of the layer, wherever it stands.
+    pub fn caveats(&self) -> Vec<Caveat> {
+        let note = |key: &&str| {
+            Caveat::note(key, format!("`{key}` is ignored in a config that a group shares; set it under `node_config`"))
+        };
+        self.unread.caveats(UNREAD).into_iter().chain(self.passed_over.iter().map(note)).collect()
+    }
+
+    /// The name that it gives to its node.
+    pub fn node_name(&self) -> Option<String> {
+        let mut config = AgentConfig::default();
+        self.apply(&mut config);
+        config.node_name
+    }
+
+    /// A refusal for each join address with another port than this one, where no agent would answer.
+    pub fn refuse_other_join_ports(&self, port: &str) -> impl Iterator<Item = Caveat> {
+        let is_elsewhere = move |address: &&Node| split_port(address.key().trim()).1.is_some_and(|own| own != port);
+        self.join_addresses.iter().filter(is_elsewhere).map(move |address| {
+            let message = format!("this join address has another port than the servers' gossip, {port}");
+            Caveat::refusal("join_ports", address.error(message))
+        })
     }
 
     pub fn apply(&self, config: &mut AgentConfig) {
@@ -118,44 +155,69 @@ impl Layer {
         config.autopilot
     }
 
-    fn add(&mut self, map: &Node, section: &str, scope: Scope, notes: &mut Vec<String>) -> Result<()> {
+    fn add(&mut self, map: &Node, section: &str, scope: Scope) -> Result<()> {
         for (key, value) in map.entries()? {
             let path = format!("{section}{}", key.key());
-            let is_in = |list: &str| list.split_whitespace().any(|known| known == path);
             if SECTIONS.contains(&path.as_str()) {
-                value.one_or_many().iter().try_for_each(|block| self.add(block, &format!("{path}."), scope, notes))?;
-            } else if let Some((_, set)) = MODELLED.iter().find(|(known, _)| *known == path) {
-                set(&mut AgentConfig::default(), value)?;
-                if scope == Scope::Group && PERSONAL.contains(&path.as_str()) {
-                    let is_specific = !path.ends_with("_addr")
-                        || value.key().parse::<std::net::Ipv4Addr>().is_ok_and(|ip| !ip.is_unspecified());
-                    notes.extend(is_specific.then(|| {
-                        format!("`{path}` is ignored in a config that a group shares; set it under `node_config`")
-                    }));
-                    continue;
+                value.one_or_many().iter().try_for_each(|block| self.add(block, &format!("{path}."), scope))?;
+                continue;
+            }
+            let modelled = MODELLED.iter().find(|(known, _)| *known == path);
+            let is_unread = unread_keys().any(|known| known == path);
+            match modelled {
+                Some(&(known, set)) => self.add_modelled(known, set, value, scope)?,
+                None if is_unread => {}
+                None => {
+                    let all = MODELLED.iter().map(|(known, _)| *known).chain(SECTIONS).chain(unread_keys());
+                    let siblings = all.filter_map(|known| known.strip_prefix(section));
+                    return Err(key.unknown("Consul config key", siblings.filter(|known| !known.contains('.'))));
                 }
-                if path == "disable_host_node_id" && !value.flag()? {
-                    notes.push(
-                        "node IDs derived from the host are not modelled, so `disable_host_node_id` is ignored".into(),
-                    );
-                }
-                // A service's checks can hold headers and commands.
-                let blocks = value.one_or_many().iter().flat_map(|block| block.entries().unwrap_or_default());
-                blocks.filter(|(field, _)| field.key() != "name").for_each(|(_, value)| value.withhold());
-                self.sets_join_list |= JOIN_LISTS.contains(&path.as_str());
-                self.settings.push((*set, value.clone()));
-            } else if is_in(NOT_MODELLED) || is_in(IRRELEVANT) {
-                value.withhold();
-                notes.extend(is_in(NOT_MODELLED).then(|| format!("the config key `{path}` is not modelled")));
-            } else {
-                let all = MODELLED.iter().map(|(known, _)| *known).chain(SECTIONS);
-                let all = all.chain(NOT_MODELLED.split_whitespace()).chain(IRRELEVANT.split_whitespace());
-                let siblings = all.filter_map(|known| known.strip_prefix(section)).filter(|known| !known.contains('.'));
-                return Err(key.unknown("Consul config key", siblings));
+            }
+            if is_unread && !leaves_address_to_host(&path, value) {
+                self.unread.add(&path, value);
             }
         }
         Ok(())
     }
+
+    fn add_modelled(&mut self, key: &'static str, set: Setter, value: &Node, scope: Scope) -> Result<()> {
+        set(&mut AgentConfig::default(), value)?;
+        if key != "encrypt" {
+            value.disclose();
+        }
+        if scope == Scope::Group && PERSONAL.contains(&key) {
+            self.passed_over.extend((!leaves_address_to_host(key, value)).then_some(key));
+            return Ok(());
+        }
+        if JOIN_LISTS.contains(&key) {
+            self.sets_join_list = true;
+            self.join_addresses.extend_from_slice(value.one_or_many());
+        }
+        for service in value.one_or_many().iter().filter(|block| block.is_map()) {
+            let name = service_name(service)?;
+            name.disclose();
+            let checks = ["check", "checks"].into_iter().filter_map(|key| service.get(key));
+            checks.for_each(|check| self.unread.add(&format!("checks.{}", name.key()), check));
+        }
+        self.settings.push((set, value.clone()));
+        Ok(())
+    }
+}
+
+/// Whether this is `bind_addr` or `advertise_addr`, with a template or `0.0.0.0`.
+fn leaves_address_to_host(key: &str, value: &Node) -> bool {
+    let is_specific = value.key().trim().parse::<std::net::IpAddr>().is_ok_and(|ip| !ip.is_unspecified());
+    PERSONAL.contains(&key) && key.ends_with("_addr") && !is_specific
+}
+
+fn split_port(address: &str) -> (&str, Option<&str>) {
+    let split = address.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+    split.map_or((address, None), |(host, port)| (host, Some(port)))
+}
+
+fn service_name(service: &Node) -> Result<&Node> {
+    let named = ["id", "ID", "Name"].into_iter().find_map(|key| service.get(key));
+    named.map_or_else(|| service.need("name"), Ok)
 }
 
 fn read_interval(node: &Node) -> Result<Duration> {
@@ -199,11 +261,7 @@ fn add_join_addresses(config: &mut AgentConfig, node: &Node) -> Result<()> {
             None if text.contains(['=', '@', ' ']) && !text.contains("{{") => {
                 return Err(item.error("expected an address or a DNS name"));
             }
-            None => text
-                .rsplit_once(':')
-                .filter(|(_, port)| port.parse::<u16>().is_ok())
-                .map_or(text, |(host, _)| host)
-                .to_owned(),
+            None => split_port(text).0.to_owned(),
         };
         config.retry_join.push(address);
     }
@@ -214,13 +272,7 @@ fn add_services(config: &mut AgentConfig, node: &Node) -> Result<()> {
     for service in node.one_or_many() {
         let name: Arc<str> = match &service.value {
             Value::Scalar(name) => name.as_str().into(),
-            _ => service
-                .get("id")
-                .or(service.get("ID"))
-                .or(service.get("Name"))
-                .map_or_else(|| service.need("name"), Ok)?
-                .text()?
-                .into(),
+            _ => service_name(service)?.text()?.into(),
         };
         if !config.services.contains(&name) {
             config.services.push(name);

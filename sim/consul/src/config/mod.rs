@@ -2,14 +2,14 @@
 
 mod files;
 mod hcl;
-mod keys;
+pub mod keys;
 mod layer;
 
 use std::sync::Arc;
 
 use churnsim_engine::{Duration, Ip, NodeId};
 
-pub use self::layer::{Layer, Scope};
+pub use self::layer::{Layer, Scope, modelled_keys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

@@ -90,6 +90,7 @@ impl Raft {
         };
         leadership.transfer = Some(Transfer { target, waiter, deadline: cx.tick() + timeout, is_told: false });
         cx.set_timer(timeout, Timer::TransferOverdue.into());
+        cx.report(Report::Stall);
         self.push_transfer(cx);
     }
 
@@ -98,6 +99,11 @@ impl Raft {
         let Role::Leader(leadership) = &self.role else { return true };
         let is_stable = self.commit >= leadership.first_index && self.stable.log.is_plain_after(self.commit);
         is_stable && leadership.changes.is_empty() && leadership.transfer.is_none()
+    }
+
+    /// Whether it leads, and is not handing the leadership over.
+    pub fn takes_proposals(&self) -> bool {
+        matches!(&self.role, Role::Leader(leadership) if leadership.transfer.is_none())
     }
 
     /// The leadership, if it takes work now. Otherwise the waiter is told why not.
@@ -140,16 +146,7 @@ impl Raft {
                 }
             };
             log!(cx, Info, "agent.server.raft: updating configuration: {change} servers={after}");
-            fact!(
-                cx,
-                match change {
-                    Change::Add(seat) => facts::peers(
-                        Some(seat.ip),
-                        if seat.is_voter { "makes a voter of" } else { "adds a non-voter at" }
-                    ),
-                    Change::Remove(id) => facts::peers(before.seat(id).map(|seat| seat.ip), "removes the Raft peer at"),
-                }
-            );
+            fact!(cx, facts::peers(cx, change, &before));
             match change {
                 Change::Add(seat) if before.seat(seat.id).is_none() => cx.report(Report::Peer(seat.id, Presence::In)),
                 Change::Remove(id) if before.seat(id).is_some() => cx.report(Report::Peer(id, Presence::Out)),
@@ -167,7 +164,11 @@ impl Raft {
         let has_quorum = |index: &Index| matched().filter(|matched| matched >= index).count() >= quorum;
         let floor = leadership.first_index.max(self.commit + 1);
         let Some(index) = matched().filter(|&index| index >= floor).filter(has_quorum).max() else { return };
+        let commits_configuration = (self.commit + 1..=index).contains(&leadership.first_index.max(self.latest.index));
         self.commit_to(cx, index);
+        if commits_configuration {
+            cx.report(Report::Committed(Rc::clone(self.configuration())));
+        }
         if own.is_none() && self.latest.index <= index {
             cx.reach(Branch::RemovesItself);
             log!(cx, Info, "agent.server.raft: removed ourself, transitioning to follower");
@@ -209,12 +210,13 @@ impl Raft {
         if contacted < self.configuration().quorum() {
             cx.reach(Branch::LosesLease);
             log!(cx, Warn, "agent.server.raft: failed to contact quorum of nodes, stepping down");
+            fact!(cx, facts::lease_lost(self.configuration()));
             return self.become_follower(cx);
         }
         cx.set_timer(lease.saturating_sub(longest).max(MIN_LEASE_CHECK), Timer::Role(self.spell).into());
     }
 
-    fn lease(&self) -> Duration {
+    pub(super) fn lease(&self) -> Duration {
         self.timeout / 2
     }
 
@@ -234,15 +236,16 @@ impl Raft {
         if matches!(&self.role, Role::Leader(leading) if leading.transfer.as_ref().is_some_and(|t| t.deadline <= cx.tick()))
         {
             cx.reach(Branch::FailsTransfer);
-            self.end_transfer(Err(Error::TransferFailed));
+            self.fail_transfer(cx);
         }
     }
 
-    pub(super) fn end_transfer(&mut self, result: Result<(), Error>) {
+    pub(super) fn fail_transfer(&mut self, cx: &mut Cx) {
         if let Role::Leader(leadership) = &mut self.role
             && let Some(transfer) = leadership.transfer.take()
         {
-            self.events.push_back(Event::Done(transfer.waiter, result));
+            cx.report(Report::Stall);
+            self.events.push_back(Event::Done(transfer.waiter, Err(Error::TransferFailed)));
         }
     }
 }

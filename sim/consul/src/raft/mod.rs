@@ -244,7 +244,7 @@ impl Raft {
             Purpose::Vote(spell, voter) => self.on_vote_result(cx, spell, voter, result),
             Purpose::Append(follower, last_sent) => self.on_append_result(cx, follower, last_sent, result),
             Purpose::Heartbeat(follower) => self.on_heartbeat_result(cx, follower, result),
-            Purpose::TimeoutNow if result.is_err() => self.end_transfer(Err(Error::TransferFailed)),
+            Purpose::TimeoutNow if result.is_err() => self.fail_transfer(cx),
             Purpose::TimeoutNow => {}
         }
     }
@@ -284,7 +284,7 @@ impl Raft {
     fn set_leader(&mut self, cx: &mut Cx, leader: Option<Ip>) {
         let before = std::mem::replace(&mut self.leader, leader);
         if before != leader {
-            fact!(cx, facts::leader(before, leader));
+            fact!(cx, facts::leader(cx, before, leader));
             cx.report(Report::Leader);
         }
     }

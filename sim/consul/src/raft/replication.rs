@@ -5,14 +5,16 @@ use std::rc::Rc;
 use churnsim_engine::{Duration, Tick, log};
 
 use super::messages::{Append, Purpose, Sender};
-use super::{Index, Raft, Reply, Request, Role, Seat, Term, Timer};
+use super::{Index, Raft, RaftId, Reply, Request, Role, Seat, Term, Timer};
 use crate::branch::Branch;
 use crate::calls::CallError;
-use crate::wire::{Cx, RPC_PORT};
+use crate::wire::{Cx, RPC_PORT, Report};
 
 /// An idle leader sends its commit index after one to two of these.
 const COMMIT_TIMEOUT: Duration = Duration::millis(50);
 const MAX_APPEND_ENTRIES: usize = 64;
+/// From this many failures on, the back-off grows.
+const STALLING_FAILURES: u32 = 3;
 
 /// One stint of replication to one server.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +25,9 @@ enum Phase {
     /// New entries go out at once.
     Idle,
     BackingOff,
-    Sending,
+    Sending {
+        since: Tick,
+    },
 }
 
 pub struct Follower {
@@ -46,6 +50,12 @@ impl Follower {
         self.farewell.is_some()
     }
 
+    /// Whether a new entry would wait for a back-off, or for a request that is overdue.
+    #[inline]
+    fn is_stalled(&self, now: Tick, lease: Duration) -> bool {
+        self.failures >= STALLING_FAILURES || matches!(self.phase, Phase::Sending { since } if now - since > lease)
+    }
+
     #[inline]
     fn send_after(&mut self, cx: &mut Cx, phase: Phase, wait: Duration) {
         (self.phase, self.round) = (phase, self.round.wrapping_add(1));
@@ -66,6 +76,13 @@ impl Raft {
             let has_all = self.stable.log.is_plain_after(follower.matched);
             (follower.seat, has_all && follower.failures == 0 && !follower.is_removed())
         })
+    }
+
+    /// Whether this leader would send a new entry to that server without delay.
+    pub fn replicates_promptly(&self, to: RaftId, now: Tick) -> bool {
+        let Role::Leader(leadership) = &self.role else { return false };
+        let mut followers = leadership.followers.iter().filter(|follower| follower.seat.id == to);
+        followers.any(|follower| !follower.is_removed() && !follower.is_stalled(now, self.lease()))
     }
 
     pub(super) fn start_and_stop_followers(&mut self, cx: &mut Cx) {
@@ -128,7 +145,7 @@ impl Raft {
     fn send_entries(&mut self, cx: &mut Cx, id: FollowerId) {
         let (sender, commit) = (self.sender(), self.commit);
         let Some(follower) = self.follower(id) else { return };
-        follower.phase = Phase::Sending;
+        follower.phase = Phase::Sending { since: cx.tick() };
         follower.farewell = follower.farewell.map(|_| true);
         let (seat, previous_index, is_new_connection) =
             (follower.seat, follower.next - 1, follower.matched == 0 || follower.failures > 0);
@@ -159,8 +176,10 @@ impl Raft {
         result: Result<Reply, CallError>,
     ) {
         let (term, last_index) = (self.stable.term, self.stable.log.last_index());
+        let lease = self.lease();
         let Some(follower) = self.follower(id) else { return };
         let (seat, matched_before) = (follower.seat, follower.matched);
+        let was_stalled = follower.is_stalled(cx.tick(), lease);
         match result {
             Err(error) => {
                 log!(cx, Error, "agent.server.raft: failed to appendEntries to: peer={seat} error=\"{error}\"");
@@ -187,6 +206,9 @@ impl Raft {
                     follower.failures = u32::from(std::mem::replace(&mut follower.next, next) == 1);
                 }
             }
+        }
+        if was_stalled != (follower.failures >= STALLING_FAILURES) {
+            cx.report(Report::Stall);
         }
         let has_advanced = follower.matched > matched_before;
         if follower.farewell == Some(true) {

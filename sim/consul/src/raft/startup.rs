@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use churnsim_engine::{Duration, log};
+use churnsim_engine::{Duration, fact, log};
 
 use super::log::{Entry, Log, Payload, Snapshot};
 use super::{Configuration, ConfigurationError, History, Logged, Raft, RaftId, Role, Seat, Spell, Stable, Term, Timer};
@@ -11,6 +11,7 @@ use crate::agent::{Lookup, Store};
 use crate::branch::Branch;
 use crate::calls::{Calls, Pooling};
 use crate::config::AgentConfig;
+use crate::facts;
 use crate::peer::Peer;
 use crate::release::Behaviour;
 use crate::wire::{Cx, RPC_PORT, Report};
@@ -57,6 +58,7 @@ impl Raft {
             return Err(ConfigurationError::NotNew);
         }
         self.stable.history = History(cx.rng().bits() as u32);
+        fact!(cx, facts::bootstrap(cx, &configuration));
         if self.rules.logged_configuration {
             self.stable.term = Term(1);
             let index = self

@@ -224,9 +224,14 @@ impl Roster {
 
     pub(super) fn raise(&mut self, cx: &mut Cx, event: MemberEvent, peer: Rc<Peer>) {
         self.snapshot.on_member_event(cx, event, &peer, self.clock);
-        fact!(cx, facts::member(cx, event, &peer));
+        fact!(cx, facts::member(cx, event, &peer, self.has_failed_before(&peer, cx.now())));
         cx.report(Report::Member(event, Rc::clone(&peer)));
         self.events.push_back(Event::Member(event, peer));
+    }
+
+    /// Whether memberlist lost the member before this instant.
+    fn has_failed_before(&self, peer: &Peer, now: Time) -> bool {
+        self.departed.iter().any(|&(name, since)| name == peer.name && since < now)
     }
 
     pub(super) fn has_other_alive_member(&self) -> bool {

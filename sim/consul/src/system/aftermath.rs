@@ -5,6 +5,7 @@ use churnsim_scenario::{Cue, Failure, HostAction};
 
 use super::Consul;
 use super::attendant::{Attendant, join_by_hand_if_needed, write_patiently};
+use super::diagnosis::as_cause;
 use super::setup::ClusterId;
 
 const PATIENCE: Duration = Duration::mins(2);
@@ -13,7 +14,8 @@ pub async fn follow_up<D: Attendant>(cue: &Cue<'_, Consul, D>) {
     let clusters = cue.world().books().state.fleet.clusters();
     for cluster in clusters {
         let Ok(voters) = cue.within(PATIENCE, cue.wait_for(|driver| driver.heirs(cluster))).await else {
-            cue.fail_follow_up(None, "there is no leader to take a write".into());
+            let cause = as_cause(cue.world().why_leaderless(cluster));
+            cue.fail_follow_up(None, format!("there is no leader to take a write{cause}"));
             continue;
         };
         for voter in voters {

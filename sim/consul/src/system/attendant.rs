@@ -15,6 +15,10 @@ pub trait Attendant: Driver<Consul> {
     /// The hosts, their clusters and their configs.
     fn books(&mut self) -> &mut World;
     fn leader_of(&self, cluster: ClusterId) -> Option<HostId>;
+    /// Why the cluster has no leader, if that can be seen.
+    fn why_leaderless(&self, _cluster: ClusterId) -> Option<String> {
+        None
+    }
     /// The running voters that can be made to lead, once there is a leader.
     fn heirs(&self, cluster: ClusterId) -> Option<Vec<HostId>>;
     fn agents_in(&self, cluster: ClusterId) -> Vec<HostId>;
@@ -59,6 +63,10 @@ impl Attendant for World {
 
     fn leader_of(&self, cluster: ClusterId) -> Option<HostId> {
         Some(View::of(self).leader(cluster)?.host)
+    }
+
+    fn why_leaderless(&self, cluster: ClusterId) -> Option<String> {
+        Some(View::of(self).why_leaderless(cluster))
     }
 
     fn heirs(&self, cluster: ClusterId) -> Option<Vec<HostId>> {

@@ -27,7 +27,10 @@ async fn boot_cluster<D: Attendant>(cue: &Cue<'_, Consul, D>, cluster: ClusterId
     let Some(&first) = servers.first() else { return Err(Failure::Refused("a cluster has no server".into())) };
     start_in_turn(cue, &servers, first, |_, _| Ok(())).await?;
     let elected = cue.within(Duration::mins(10), cue.until(|driver| driver.leader_of(cluster).is_some())).await;
-    elected.map_err(|_| Failure::Refused("the servers elect no leader".into()))?;
+    elected.map_err(|_| {
+        let cause = cue.world().why_leaderless(cluster);
+        Failure::Refused(cause.unwrap_or_else(|| "the servers elect no leader".to_owned()))
+    })?;
     D::launch_clients(cue, &servers, &clients).await?;
     write_patiently(cue, first).await
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use churnsim_engine::{Duration, DurationRange, HostId, Name, Power};
+use churnsim_engine::{Duration, DurationRange, Fact, HostId, Key, Name, Power, fact};
 use churnsim_scenario::{Done, Failure, HostAction, Nodes, RunError, limits};
 
 use super::setup::ClusterId;
@@ -45,6 +45,14 @@ pub async fn act(cue: &Cue<'_>, host: HostId, action: &HostAction) -> Done {
             // A paused process gets the signal when it resumes.
             cue.until(|world| world.sim.hosts()[host].power != Power::Paused).await;
             until_exit(cue, host, Agent::sigterm).await
+        }
+        HostAction::Wipe | HostAction::Destroy => {
+            let world = &mut *cue.world();
+            world.act(host, action)?;
+            if world.state.fleet.is_server(host) {
+                world.state.history.note_lost_disk(&world.sim, &world.state.fleet, host);
+            }
+            Ok(())
         }
         _ => cue.world().act(host, action),
     }
@@ -215,7 +223,9 @@ pub async fn provision(cue: &Cue<'_>, cluster: ClusterId, role: Role) -> HostId 
         return cue.abort(RunError::Limit(format!("the run passed the limit of {} hosts", limits::HOSTS))).await;
     }
     let world = &mut *cue.world();
-    world.state.fleet.add(&world.system, &mut world.sim, cluster, role)
+    let host = world.state.fleet.add(&world.system, &mut world.sim, cluster, role);
+    fact!(world.sim.log_of(host), Fact::detail("is added").writes([Key::steps_on(host)]).reads([Key::last_step()]));
+    host
 }
 
 async fn add(cue: &Cue<'_>, addition: &Addition) -> Done<Vec<HostId>> {

@@ -3,24 +3,52 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use churnsim_engine::{HostId, Name, Sim};
+use churnsim_engine::{HostId, Ip, Name, Power, Sim, Time};
 
 use super::flaps::{Flaps, Place};
 use super::fleet::Fleet;
 use super::setup::ClusterId;
 use crate::agent::{Agent, WriteId};
 use crate::peer::Peer;
-use crate::raft::{self, Configuration, Term};
+use crate::raft::{self, Configuration, RaftId, Term};
 use crate::serf::MemberEvent;
 use crate::wire::{Presence, Report};
 
+/// How an acknowledged write came to be lost.
+#[derive(Clone, Copy)]
+pub enum LossCause {
+    /// This server was elected without it.
+    Election(HostId),
+    /// This server was elected in a cluster that was bootstrapped after the write.
+    Bootstrap(HostId),
+    /// The disk of this server, which was the last to hold it, went at that time.
+    LastDisk(HostId, Time),
+}
+
+#[derive(Clone)]
+pub struct Loss {
+    pub key: String,
+    pub cause: LossCause,
+}
+
+#[derive(Clone)]
+struct Write {
+    id: WriteId,
+    key: String,
+    /// That of the last leader elected before it was acknowledged.
+    history: raft::History,
+}
+
 #[derive(Clone, Default)]
 struct ClusterHistory {
-    acknowledged: Vec<(WriteId, String)>,
-    /// The last leader elected, if it lacked an acknowledged write, and that write's key.
-    loss: Option<(HostId, String)>,
+    acknowledged: Vec<Write>,
+    /// As of the last election, or of the loss of the last disk that held a write.
+    loss: Option<Loss>,
+    /// The last leader elected, and its history.
+    last_leader: Option<(HostId, raft::History)>,
     /// The last two configurations that a leader had, the older first.
     configurations: [Rc<Configuration>; 2],
+    committed: Option<Rc<Configuration>>,
 }
 
 pub struct History {
@@ -36,6 +64,16 @@ pub struct History {
     pub flaps: Flaps,
     /// The members that an agent has learnt of from another cluster.
     pub strangers: BTreeMap<(HostId, Name), HostId>,
+    /// The host that each Raft ID has belonged to.
+    owners: BTreeMap<RaftId, HostId>,
+    /// The servers that autopilot has removed, and that have not had a vote since.
+    pub evictions: BTreeMap<HostId, Eviction>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Eviction {
+    pub ip: Ip,
+    pub was_running: bool,
 }
 
 impl History {
@@ -49,6 +87,8 @@ impl History {
             rivals: None,
             flaps: Flaps::default(),
             strangers: BTreeMap::new(),
+            owners: BTreeMap::new(),
+            evictions: BTreeMap::new(),
         }
     }
 
@@ -64,11 +104,48 @@ impl History {
     }
 
     pub fn acknowledge(&mut self, cluster: ClusterId, write: WriteId, key: &str) {
-        self.clusters[cluster.0].acknowledged.push((write, key.to_owned()));
+        let cluster = &mut self.clusters[cluster.0];
+        let history = cluster.last_leader.map(|(_, history)| history).unwrap_or_default();
+        cluster.acknowledged.push(Write { id: write, key: key.to_owned(), history });
     }
 
-    pub fn losses(&self) -> impl Iterator<Item = &(HostId, String)> {
+    pub fn has_acknowledged_write(&self) -> bool {
+        self.clusters.iter().any(|cluster| !cluster.acknowledged.is_empty())
+    }
+
+    pub fn losses(&self) -> impl Iterator<Item = &Loss> {
         self.clusters.iter().filter_map(|cluster| cluster.loss.as_ref())
+    }
+
+    pub fn last_leader(&self, cluster: ClusterId) -> Option<HostId> {
+        self.clusters[cluster.0].last_leader.map(|(host, _)| host)
+    }
+
+    /// The newest configuration that a leader has committed.
+    pub fn committed(&self, cluster: ClusterId) -> Option<&Configuration> {
+        self.clusters[cluster.0].committed.as_deref()
+    }
+
+    /// The host that has, or had, that Raft ID.
+    pub fn owner(&self, id: RaftId) -> Option<HostId> {
+        self.owners.get(&id).copied()
+    }
+
+    /// Looks for writes that went with the disk of a server which has just been wiped or destroyed.
+    pub fn note_lost_disk(&mut self, sim: &Sim<Agent>, fleet: &Fleet, host: HostId) {
+        let id = fleet[host].cluster;
+        let cluster = &mut self.clusters[id.0];
+        let mut missing: Vec<&Write> = cluster.acknowledged.iter().collect();
+        let mut remaining = fleet.servers(id).iter().filter(|&&server| sim.hosts()[server].power != Power::Destroyed);
+        while !missing.is_empty()
+            && let Some(&server) = remaining.next()
+        {
+            let held = sim.disk(server).raft.log.writes();
+            missing.retain(|write| !held.contains(&write.id));
+        }
+        if let (Some(write), None) = (missing.first(), &cluster.loss) {
+            cluster.loss = Some(Loss { key: write.key.clone(), cause: LossCause::LastDisk(host, sim.now()) });
+        }
     }
 
     /// The last two configurations that a leader had, the older first.
@@ -110,6 +187,14 @@ impl History {
                 attend(fleet.servers(cluster).iter().copied().find(has_id), Place::RaftPeers, presence);
             }
             Report::Catalog(name, Some(presence)) => attend(running_as(name), Place::Catalog, presence),
+            Report::Committed(ref configuration) => self.note_commit(sim, fleet, cluster, configuration),
+            Report::Evicted(id) => {
+                if let Some(server) = self.owner(id) {
+                    let host = &sim.hosts()[server];
+                    let eviction = Eviction { ip: host.started_as.ip, was_running: host.power == Power::Running };
+                    self.evictions.entry(server).or_insert(eviction);
+                }
+            }
             Report::Elected { term, history } => self.note_election(sim, cluster, host, (history, term)),
             _ => {}
         }
@@ -123,6 +208,17 @@ impl History {
         }
     }
 
+    fn note_commit(&mut self, sim: &Sim<Agent>, fleet: &Fleet, cluster: ClusterId, configuration: &Rc<Configuration>) {
+        let before = self.clusters[cluster.0].committed.replace(Rc::clone(configuration));
+        for &server in fleet.servers(cluster) {
+            let Some(id) = sim.process(server).and_then(Agent::raft).map(|raft| raft.id()) else { continue };
+            self.owners.insert(id, server);
+            if configuration.has_vote(id) && !before.as_ref().is_some_and(|before| before.has_vote(id)) {
+                self.evictions.remove(&server);
+            }
+        }
+    }
+
     fn note_election(&mut self, sim: &Sim<Agent>, cluster: ClusterId, winner: HostId, term: (raft::History, Term)) {
         self.elections += u64::from(self.heir != Some(winner));
         if let Some(first) = self.winners.insert(term, winner) {
@@ -130,8 +226,12 @@ impl History {
         }
         let Some(raft) = sim.process(winner).and_then(Agent::raft) else { return };
         let (cluster, held) = (&mut self.clusters[cluster.0], raft.stable().log.writes());
-        let lost = cluster.acknowledged.iter().find(|(write, _)| !held.contains(write));
-        cluster.loss = lost.map(|(_, key)| (winner, key.clone()));
+        cluster.last_leader = Some((winner, term.0));
+        cluster.loss = cluster.acknowledged.iter().find(|write| !held.contains(&write.id)).map(|write| {
+            let cause =
+                if write.history == term.0 { LossCause::Election(winner) } else { LossCause::Bootstrap(winner) };
+            Loss { key: write.key.clone(), cause }
+        });
     }
 }
 

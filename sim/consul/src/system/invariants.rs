@@ -1,9 +1,12 @@
 //! What must hold of Consul by default.
 
 use churnsim_engine::{Duration, HostId, Hosts, Key};
-use churnsim_scenario::{Findings, Invariant, Subject, Window};
+use churnsim_scenario::Severity::{Latent, LostData, Outage};
+use churnsim_scenario::{Findings, Harm, Invariant, Subject, Window};
 
-use super::grounds::{grounds, leaderless, member_key};
+use super::diagnosis::as_cause;
+use super::history::{Loss, LossCause};
+use super::quorum::Quorum;
 use super::view::{Obstacle, View};
 use super::{Consul, World};
 use crate::agent::Agent;
@@ -19,7 +22,30 @@ const fn within(minutes: u64, invariant: Invariant<Consul>) -> Invariant<Consul>
     Invariant { window: Window::Within(Duration::mins(minutes)), ..invariant }
 }
 
+/// A write whose last copy is gone is reported at the next election, which shows what followed, or else after this long.
+const LOSS_REPORT_DELAY: Duration = Duration::mins(2);
+
+pub const HARMS: &[(&str, Harm)] = &[
+    ("acked_writes_survive", Harm::new(LostData, "acknowledged writes are lost")),
+    ("quorum_kept", Harm::new(Outage, "the quorum is lost")),
+    ("leader_available", Harm::new(Outage, "the cluster has no leader")),
+    ("requests_succeed", Harm::new(Outage, "writes through some agent fail")),
+    ("clusters_isolated", Harm::new(Latent, "two clusters merge")),
+    ("one_leader_per_term", Harm::new(Latent, "two servers win one term")),
+    ("leader_in_lookup", Harm::new(Latent, "a server cannot forward to its leader")),
+    ("members_converge", Harm::new(Latent, "agents lose sight of each other")),
+    ("voters_match", Harm::new(Latent, "the voters are not the running servers")),
+    ("catalog_matches_agents", Harm::new(Latent, "the catalog lacks a node or service")),
+    ("lookup_matches_members", Harm::new(Latent, "a server's lookup map is wrong")),
+    ("no_flapping", Harm::new(Latent, "a node keeps dropping out")),
+];
+
 pub const ALL: &[Invariant<Consul>] = &[
+    always(
+        "quorum_kept",
+        "Once there has been a leader, a majority of the voters in the newest committed configuration run and can reach each other. An election alone does not break it",
+        quorum_kept,
+    ),
     always(
         "leader_in_lookup",
         "A server whose Raft leader is alive at that address, by the gossip events that it has handled, has it in its lookup map",
@@ -36,7 +62,7 @@ pub const ALL: &[Invariant<Consul>] = &[
     always("one_leader_per_term", "No two servers win the same term of one Raft history", one_leader_per_term),
     always(
         "acked_writes_survive",
-        "A new leader holds every write acknowledged before it was elected",
+        "Some server's disk holds every acknowledged write, and so does each new leader",
         acked_writes_survive,
     ),
     Invariant {
@@ -65,6 +91,18 @@ pub const ALL: &[Invariant<Consul>] = &[
     always("clusters_isolated", "No agent lists a member of another declared cluster", clusters_isolated),
 ];
 
+fn quorum_kept(world: &World, findings: &mut Findings) {
+    let view = View::of(world);
+    let mut quorums = view.fleet.clusters().filter_map(|cluster| Quorum::of(view, cluster)).peekable();
+    if quorums.peek().is_none() {
+        findings.nothing_to_check();
+    }
+    for quorum in quorums.filter(|quorum| quorum.spare().is_none()) {
+        findings.fail(Subject::SYSTEM, || quorum.explain_loss());
+        findings.because(|| quorum.grounds());
+    }
+}
+
 fn leader_in_lookup(world: &World, findings: &mut Findings) {
     let view = View::of(world);
     // With no event waiting, what the handler has seen is what Serf lists.
@@ -72,12 +110,11 @@ fn leader_in_lookup(world: &World, findings: &mut Findings) {
         view.all_running_servers().filter(|(_, agent, raft)| agent.is_up_to_date() && !raft.is_leader())
     {
         let Some(ip) = raft.leader().filter(|&ip| raft.lookup.at(ip).is_none()) else { continue };
-        if let Some(member) =
-            agent.serf.roster.servers().find(|member| member.peer.ip == ip && member.status.is_present())
-        {
-            let lack = || view.explain(Obstacle::NotInLookup(host, ip));
-            findings.fail(host, || format!("{}, though gossip lists it as alive, named {}", lack(), member.peer));
-            findings.because(|| grounds(view, Obstacle::NotInLookup(host, ip)));
+        if agent.serf.roster.servers().any(|member| member.peer.ip == ip && member.status.is_present()) {
+            findings.fail(host, || {
+                format!("{}, though gossip lists it as alive", view.explain(Obstacle::NotInLookup(host, ip)))
+            });
+            findings.because(|| view.grounds(Obstacle::NotInLookup(host, ip)));
         }
     }
 }
@@ -128,11 +165,39 @@ pub fn check_rivals(hosts: &Hosts, rivals: Option<(HostId, HostId, Term)>, findi
 }
 
 fn acked_writes_survive(world: &World, findings: &mut Findings) {
-    for (leader, key) in world.state.history.losses() {
-        findings.fail(*leader, || {
-            format!("{} was elected without an acknowledged write to the key {key}", world.handle(*leader))
-        });
-        findings.because(|| [Key::of(*leader, facts::LEADER), Key::of(*leader, facts::PROCESS)]);
+    let view = View::of(world);
+    if !view.history.has_acknowledged_write() {
+        findings.nothing_to_check();
+    }
+    for Loss { key, cause } in view.history.losses() {
+        let write = || format!("the acknowledged write to the key {key}");
+        let elected = |leader| [Key::of(leader, facts::LEADER), Key::of(leader, facts::PROCESS)];
+        match *cause {
+            LossCause::Election(leader) => {
+                findings.fail(leader, || format!("{} was elected without {}", view.label(leader), write()));
+                findings.because(|| elected(leader));
+            }
+            LossCause::Bootstrap(leader) => {
+                findings.fail(leader, || {
+                    format!(
+                        "empty servers bootstrapped a new cluster, and its leader {} lacks {}",
+                        view.label(leader),
+                        write()
+                    )
+                });
+                findings.because(|| elected(leader).into_iter().chain([Key::shared(facts::BOOTSTRAP)]));
+            }
+            LossCause::LastDisk(_, at) if view.sim.now() < at + LOSS_REPORT_DELAY => {
+                findings.recheck_at(at + LOSS_REPORT_DELAY)
+            }
+            LossCause::LastDisk(server, _) => {
+                findings.fail(server, || {
+                    format!("the last copy of {} went with the disk of {}", write(), view.label(server))
+                });
+                let servers = view.fleet.servers(view.fleet[server].cluster);
+                findings.because(|| servers.iter().map(|&server| Key::steps_on(server)));
+            }
+        }
     }
 }
 
@@ -140,18 +205,8 @@ fn leader_available(world: &World, findings: &mut Findings) {
     let view = View::of(world);
     for cluster in view.fleet.clusters().filter(|&cluster| view.leader(cluster).is_none()) {
         let subject = Subject { node: None, other: view.fleet.servers(cluster).first().copied() };
-        findings.fail(subject, || {
-            let servers = view.running_servers(cluster).take(7).map(|(host, _, raft)| {
-                let (voters, role) = (raft.configuration().voters().count(), raft.role_name());
-                let vote = if raft.configuration().has_vote(raft.id()) { "" } else { ", itself not among them" };
-                format!("{} is a {role} that knows {voters} voters{vote}", view.handle(host))
-            });
-            match servers.collect::<Vec<_>>().join("; ") {
-                none if none.is_empty() => "there is no leader, as no server is running".to_owned(),
-                servers => format!("no leader is followed by a quorum: {servers}"),
-            }
-        });
-        findings.because(|| leaderless(view, cluster));
+        findings.fail(subject, || view.why_leaderless(cluster));
+        findings.because(|| view.leaderless_grounds(cluster));
     }
 }
 
@@ -159,8 +214,8 @@ fn requests_succeed(world: &World, findings: &mut Findings) {
     let view = View::of(world);
     for (host, _) in view.running() {
         if let Err(obstacle) = view.write_path(host) {
-            findings.fail(host, || format!("a write through {} fails: {}", view.handle(host), view.explain(obstacle)));
-            findings.because(|| grounds(view, obstacle));
+            findings.fail(host, || format!("a write through {} fails: {}", view.label(host), view.explain(obstacle)));
+            findings.because(|| view.grounds(obstacle));
         }
     }
 }
@@ -173,19 +228,16 @@ fn members_converge(world: &World, findings: &mut Findings) {
             for &(host, _) in agents.iter().filter(|(host, _)| *host != viewer) {
                 let status = view.status_of(agent, host);
                 if !status.is_some_and(Status::is_present) {
-                    findings.fail((viewer, host), || match status {
-                        Some(status) => {
-                            format!("{} lists the running {} as {status}", view.handle(viewer), view.handle(host))
-                        }
-                        None => format!(
-                            "{} does not list the running {} at its address",
-                            view.handle(viewer),
-                            view.handle(host)
-                        ),
+                    findings.fail((viewer, host), || {
+                        let what = match status {
+                            Some(status) => format!("lists the running {} as {status}", view.label(host)),
+                            None => format!("does not list the running {}", view.label(host)),
+                        };
+                        format!("{} {what}{}", view.label(viewer), as_cause(view.why_apart(viewer, host)))
                     });
                     findings.because(|| {
                         [
-                            member_key(view, viewer, host),
+                            view.member_key(viewer, host),
                             Key::of(viewer, facts::PROCESS),
                             Key::of(host, facts::PROCESS),
                             Key::network(),
@@ -209,18 +261,21 @@ fn voters_match(world: &World, findings: &mut Findings) {
             let seat = leader.and_then(|leader| view.seat(leader, host)).filter(|_| view.sim.hosts()[host].is_bound());
             let what = match (leader, seat) {
                 (_, Some(seat)) if seat.is_voter => continue,
+                (Some(leader), Some(_)) if view.status_of(leader.agent, host) == Some(Status::Leaving) => {
+                    "is running but gets no vote, as the leader lists it as `leaving`"
+                }
                 (_, Some(_)) => "is running but has no vote",
                 (Some(_), None) => "is running but is not a Raft peer at its address",
                 (None, None) => "is running but has no leader to count it as a voter",
             };
-            findings.fail(host, || format!("{} {what}", view.handle(host)));
+            findings.fail(host, || format!("{} {what}{}", view.label(host), view.cause_of_isolation(host)));
             findings.because(|| match leader {
                 Some(leader) => vec![
                     Key::shared(entry(facts::PEERS, view.sim.hosts()[host].identity.ip)),
-                    member_key(view, leader.host, host),
+                    view.member_key(leader.host, host),
                     Key::of(host, facts::PROCESS),
                 ],
-                None => leaderless(view, cluster),
+                None => view.leaderless_grounds(cluster),
             });
         }
         let Some(leader) = leader else { continue };
@@ -228,7 +283,7 @@ fn voters_match(world: &World, findings: &mut Findings) {
             if !view.running_servers(cluster).any(|(host, ..)| view.seat(leader, host) == Some(seat)) {
                 let subject = Subject { node: view.sim.hosts().holder(seat.ip), other: None };
                 findings.fail(subject, || {
-                    format!("the voter {} at {} is no running server", seat.id, view.name_address(seat.ip))
+                    format!("the voter that was {} is no running server", view.sim.hosts().label_address(seat.ip))
                 });
                 findings.because(|| {
                     [Key::of(leader.host, entry("member", seat.ip)), Key::steps_at(seat.ip), Key::shared(facts::PEERS)]
@@ -243,23 +298,25 @@ fn catalog_matches_agents(world: &World, findings: &mut Findings) {
     for cluster in view.fleet.clusters() {
         let leader = view.leader(cluster);
         for (host, _) in view.running_in(cluster) {
-            let handle = view.handle(host);
-            match leader.map(|leader| view.missing_from_catalog(leader, host)) {
-                Some(None) => continue,
-                Some(Some(None)) => {
-                    findings.fail(host, || format!("the catalog has no node for {handle} at its address"))
-                }
-                Some(Some(Some(service))) => {
-                    findings.fail(host, || format!("the catalog lacks {handle}'s service {service}"))
-                }
-                None => findings.fail(host, || format!("there is no leader whose catalog could hold {handle}")),
+            let missing = leader.map(|leader| view.missing_from_catalog(leader, host));
+            if missing == Some(None) {
+                continue;
             }
+            findings.fail(host, || {
+                let label = view.label(host);
+                let lack = match missing.flatten() {
+                    Some(None) => format!("the catalog has no node for {label} at its address"),
+                    Some(Some(service)) => format!("the catalog lacks {label}'s service {service}"),
+                    None => format!("there is no leader whose catalog could hold {label}"),
+                };
+                format!("{lack}{}", view.cause_of_isolation(host))
+            });
             findings.because(|| {
                 let node = Key::shared(entry("catalog", view.sim.hosts().text(view.sim.hosts()[host].started_as.name)));
                 view.write_path(host)
                     .err()
                     .into_iter()
-                    .flat_map(|obstacle| grounds(view, obstacle))
+                    .flat_map(|obstacle| view.grounds(obstacle))
                     .chain([node, Key::of(host, facts::PROCESS)])
             });
         }
@@ -273,7 +330,7 @@ fn clusters_isolated(world: &World, findings: &mut Findings) {
                 format!("{} lists {} of another cluster", world.handle(viewer), world.handle(stranger))
             });
             findings
-                .because(|| [member_key(View::of(world), viewer, stranger), Key::steps_on(viewer), Key::last_step()]);
+                .because(|| [View::of(world).member_key(viewer, stranger), Key::steps_on(viewer), Key::last_step()]);
         }
     }
 }

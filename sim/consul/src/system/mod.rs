@@ -1,14 +1,18 @@
 //! Consul as scenarios see it. This is the only part of the crate that looks across agents.
 
+mod admission;
 mod aftermath;
 mod attendant;
 mod boot;
 mod commands;
 mod conditions;
 mod describe;
+mod diagnosis;
 mod flaps;
 mod fleet;
-mod grounds;
+mod quorum;
+mod service;
+
 mod history;
 mod idle;
 mod invariants;
@@ -22,7 +26,8 @@ use std::collections::BTreeMap;
 
 use churnsim_engine::{HostId, Rng, Sim, Time};
 use churnsim_scenario::{
-    Change, Cue, Definition, Done, Group, HostAction, Invariant, Node, Picks, Result, System, Topic, Wanted, Word,
+    Caveat, Change, Cue, Definition, Done, Findings, Group, Harm, HostAction, Invariant, Membership, Node, Picks,
+    Result, Service, SettingGroup, System, Topic, Wanted, Word,
 };
 
 use self::conditions::Condition;
@@ -63,6 +68,10 @@ impl System for Consul {
     const CONDITIONS: &'static [Word<Self, Condition>] = conditions::WORDS;
     const INVARIANTS: &'static [Invariant<Self>] = invariants::ALL;
 
+    const HARMS: &'static [(&'static str, Harm)] = invariants::HARMS;
+    const SERVICE: Option<fn(&World, &mut Findings) -> Service> = Some(service::measure);
+    const SETTINGS: &'static [SettingGroup] = crate::config::keys::UNREAD;
+
     const PORTS: &'static [churnsim_engine::Port] = &[crate::wire::RPC_PORT, crate::wire::GOSSIP_PORT];
 
     const BRANCHES: &'static [&'static str] = crate::branch::Branch::ALL;
@@ -75,6 +84,30 @@ impl System for Consul {
 
     fn summary(&self) -> String {
         self.clusters.iter().map(Cluster::summary).collect::<Vec<_>>().join("; ")
+    }
+
+    fn evidence(&self) -> Option<String> {
+        let mut evidence: Vec<String> = self.clusters.iter().map(|cluster| cluster.version.evidence()).collect();
+        evidence.dedup();
+        Some(evidence.join("; "))
+    }
+
+    fn caveats(&self) -> Vec<Caveat> {
+        self.clusters.iter().flat_map(Cluster::caveats).collect()
+    }
+
+    fn vacuous_invariants(&self) -> Vec<(&'static str, &'static str)> {
+        Vec::from_iter((self.clusters.len() == 1).then_some(("clusters_isolated", "there is only one cluster")))
+    }
+
+    fn membership(&self, group: Group, handle: &str) -> Membership {
+        self.place_of(handle)
+            .map_or(Membership::Never, |(cluster, role)| self.groups[group.0].1.membership(cluster, role))
+    }
+
+    fn node_names(&self) -> Vec<(String, String)> {
+        let configs = self.clusters.iter().flat_map(|cluster| &cluster.node_configs);
+        configs.filter_map(|(handle, layer)| Some((layer.node_name()?, handle.clone()))).collect()
     }
 
     fn reference() -> Vec<(Topic, Vec<Definition>)> {
@@ -95,7 +128,9 @@ impl System for Consul {
             ),
             Definition::plain("later", "none", format!("Modelled as {}, and the verdict says so", Version::NEWEST)),
         ];
-        vec![(Topic::Switches, switches.collect()), (Topic::Versions, versions)]
+        let settings =
+            [crate::config::modelled_keys()].into_iter().chain(Self::SETTINGS.iter().map(SettingGroup::definition));
+        vec![(Topic::Settings, settings.collect()), (Topic::Switches, switches.collect()), (Topic::Versions, versions)]
     }
 
     fn repertoire(&self) -> churnsim_scenario::Repertoire {
@@ -158,7 +193,13 @@ impl System for Consul {
             | Report::Configuration
             | Report::Peer(..)
             | Report::Local => Change::Major,
-            Report::ServerOrder | Report::Term | Report::Health | Report::Answer(..) => Change::Minor,
+            Report::Committed(_)
+            | Report::Stall
+            | Report::Evicted(_)
+            | Report::ServerOrder
+            | Report::Term
+            | Report::Health
+            | Report::Answer(..) => Change::Minor,
         };
         match report {
             Report::Answer(ticket, answer) => drop(world.state.answers.insert(ticket, answer)),

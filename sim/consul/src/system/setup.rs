@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use churnsim_scenario::{Node, Result, limits};
+use churnsim_scenario::{Caveat, Membership, Node, Result, Settings, limits};
 
 use super::Consul;
 use crate::config::{AgentConfig, Layer, Role, Scope};
-use crate::release::{Behaviour, Switch, Version};
+use crate::release::{Behaviour, Edition, Switch, Version};
 
 const KEYS: [&str; 8] =
     ["version", "servers", "clients", "config", "server_config", "client_config", "node_config", "behaviour"];
@@ -38,12 +38,15 @@ pub struct Cluster {
     /// `a.` for the cluster `a`, and empty for the only one.
     pub prefix: String,
     pub version: Version,
+    pub edition: Edition,
     pub switches: Vec<(Switch, bool)>,
     servers: u32,
     clients: u32,
     server_config: Arc<AgentConfig>,
     client_config: Arc<AgentConfig>,
     pub node_configs: Vec<(String, Layer)>,
+    /// `config`, `server_config` and `client_config`.
+    group_layers: [Layer; 3],
 }
 
 pub fn read(block: &Node, notes: &mut Vec<String>) -> Result<Consul> {
@@ -90,6 +93,27 @@ pub fn read(block: &Node, notes: &mut Vec<String>) -> Result<Consul> {
     Ok(Consul { clusters, groups })
 }
 
+impl Consul {
+    /// The cluster and the role of the host that has, or will have, that handle.
+    pub(super) fn place_of(&self, handle: &str) -> Option<(ClusterId, Role)> {
+        let mut clusters = self.clusters.iter().enumerate();
+        clusters.find_map(|(index, cluster)| Some((ClusterId(index), cluster.role_of(handle)?)))
+    }
+}
+
+impl Selection {
+    pub fn membership(self, cluster: ClusterId, role: Role) -> Membership {
+        match (self.members, role) {
+            _ if self.cluster.is_some_and(|own| own != cluster) => Membership::Never,
+            (Members::All, _) | (Members::Servers, Role::Server) | (Members::Clients, Role::Client) => {
+                Membership::Always
+            }
+            (Members::Followers | Members::Follower | Members::Leader, Role::Server) => Membership::Sometimes,
+            _ => Membership::Never,
+        }
+    }
+}
+
 /// Makes `consul.service` in a join list stand for the servers of the agent's own cluster.
 pub fn localise(config: &mut AgentConfig, service_name: &str) {
     config.retry_join.iter_mut().filter(|name| *name == SERVICE_NAME).for_each(|name| service_name.clone_into(name));
@@ -107,15 +131,16 @@ impl Cluster {
             if count > limits::HOSTS as u64 { Err(too_many()) } else { Ok(count as u32) }
         };
         let (servers, clients) = (count("servers", 3)?, count("clients", 0)?);
-        let mut layer = |key| Ok(block.read(key, |node| Layer::read(node, Scope::Group, notes))?.unwrap_or_default());
-        let common: Layer = layer("config")?;
+        let layer =
+            |key| -> Result<Layer> { Ok(block.read(key, |node| Layer::read(node, Scope::Group))?.unwrap_or_default()) };
+        let [common, of_servers, of_clients] = [layer("config")?, layer("server_config")?, layer("client_config")?];
         let service_name = format!("{prefix}{SERVICE_NAME}");
-        let mut config = |key, mut config: AgentConfig| -> Result<_> {
+        let config = |own: &Layer, mut config: AgentConfig| {
             config.retry_join = vec![service_name.clone()];
             common.apply(&mut config);
-            layer(key)?.apply(&mut config);
+            own.apply(&mut config);
             localise(&mut config, &service_name);
-            Ok(Arc::new(config))
+            Arc::new(config)
         };
         let mut cluster = Self {
             version: Version::read(version)?,
@@ -127,15 +152,11 @@ impl Cluster {
                 .collect::<Result<_>>()?,
             servers,
             clients,
-            server_config: config(
-                "server_config",
-                AgentConfig { bootstrap_expect: servers, ..AgentConfig::default() },
-            )?,
-            client_config: config(
-                "client_config",
-                AgentConfig { services: vec!["web".into()], ..AgentConfig::default() },
-            )?,
+            edition: Edition::of(version),
+            server_config: config(&of_servers, AgentConfig { bootstrap_expect: servers, ..AgentConfig::default() }),
+            client_config: config(&of_clients, AgentConfig { services: vec!["web".into()], ..AgentConfig::default() }),
             node_configs: Vec::new(),
+            group_layers: [common, of_servers, of_clients],
             prefix,
         };
         for (key, value) in block.get("node_config").map_or(Ok(&[][..]), Node::entries)? {
@@ -144,7 +165,7 @@ impl Cluster {
             if !handles.contains(&handle) {
                 return Err(key.unknown("node", handles.iter().map(|handle| &handle[cluster.prefix.len()..])));
             }
-            cluster.node_configs.push((handle, Layer::read(value, Scope::Node, notes)?));
+            cluster.node_configs.push((handle, Layer::read(value, Scope::Node)?));
         }
         if cluster.sets_min_quorum() && !cluster.behaviour(cluster.version).min_quorum {
             notes.push(format!("Consul {} has no `autopilot.min_quorum`, so it is ignored", cluster.version));
@@ -162,7 +183,46 @@ impl Cluster {
         let switched = |(switch, is_on): &(Switch, bool)| format!(" {}{}", if *is_on { '+' } else { '-' }, switch.name);
         let switches: String = self.switches.iter().map(switched).collect();
         let name = self.prefix.replace('.', ": ");
-        format!("{name}Consul {}{switches} ({})", self.version, self.version.evidence())
+        format!("{name}Consul {}{switches}", self.version)
+    }
+
+    /// What the block holds that the model does not implement.
+    pub fn caveats(&self) -> Vec<Caveat> {
+        let [common, of_servers, of_clients] = &self.group_layers;
+        let of_nodes = self.node_configs.iter().map(|(handle, layer)| (layer, self.role_of(handle)));
+        let layers = [(common, None), (of_servers, Some(Role::Server)), (of_clients, Some(Role::Client))];
+        layers.into_iter().chain(of_nodes).flat_map(|(layer, role)| self.caveats_of(layer, role)).collect()
+    }
+
+    /// What the model lacks of a layer that is meant for hosts of that role, or of both.
+    pub fn caveats_of(&self, layer: &Layer, role: Option<Role>) -> Vec<Caveat> {
+        let mut caveats = layer.caveats();
+        let server_settings = self.unread_settings(Role::Server, "");
+        let gossip_port = server_settings.get("ports.serf_lan").map_or("8301", |port| port.key().trim());
+        caveats.extend(layer.refuse_other_join_ports(gossip_port));
+        let is_other_role = |server: &&Node| role.is_some_and(|role| server.flag().ok() != Some(role == Role::Server));
+        caveats.extend(layer.unread.get("server").filter(is_other_role).map(|server| {
+            Caveat::refusal("server", server.error("a host's role is that of its group, and `server` cannot change it"))
+        }));
+        caveats
+    }
+
+    /// The values of a host that the model does not read. No step may change them, so they hold throughout a run.
+    pub fn unread_settings(&self, role: Role, handle: &str) -> Settings {
+        let [common, of_servers, of_clients] = &self.group_layers;
+        let own = self.node_configs.iter().filter(|(configured, _)| configured == handle).map(|(_, layer)| layer);
+        let mut settings = Settings::default();
+        let of_group = if role == Role::Server { of_servers } else { of_clients };
+        [common, of_group].into_iter().chain(own).for_each(|layer| settings.overlay(&layer.unread));
+        settings
+    }
+
+    /// `None` if the handle is of another cluster.
+    pub fn role_of(&self, handle: &str) -> Option<Role> {
+        let own = handle.strip_prefix(&self.prefix)?;
+        let is_in_series =
+            |role: &Role| own.strip_prefix(role.letter()).is_some_and(|number| number.parse::<u32>().is_ok());
+        Role::BOTH.into_iter().find(is_in_series)
     }
 
     pub fn initial_hosts(&self) -> impl Iterator<Item = (Role, String)> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use churnsim_scenario::{Args, Field, Kind, Node, Nodes, Reader, Result, Shape, Word, limits};
 
 use super::Consul;
+use super::admission::{admit_change, admit_newcomer, admit_upgrade};
 use super::setup::ClusterId;
 use crate::config::{Layer, Role, Scope};
 use crate::release::Version;
@@ -78,7 +79,12 @@ pub const WORDS: &[Word<Consul, Verb>] = &[
         ]),
         read: |reader, args| {
             reader.awaits_start();
-            Ok(Verb::SetConfig(reader.node(args)?, read_layer(reader, args.need("config")?, Scope::Node)?))
+            let nodes = reader.node(args)?;
+            let config = args.need("config")?;
+            let layer = Layer::read(config, Scope::Node)?;
+            admit_change(reader, nodes, &layer, config);
+            layer.node_name().iter().for_each(|name| reader.declare_name(name, Some(nodes)));
+            Ok(Verb::SetConfig(nodes, layer))
         },
     },
     Word {
@@ -161,10 +167,12 @@ pub const WORDS: &[Word<Consul, Verb>] = &[
             VIA,
         ]),
         read: |reader, args| {
-            Ok(Verb::SetAutopilot {
-                settings: Layer::read_autopilot(args.need("config")?)?,
-                via: read_via(reader, args)?,
-            })
+            let config = args.need("config")?;
+            let settings = Layer::read_autopilot(config)?;
+            for cluster in &reader.system().clusters {
+                admit_newcomer(reader, cluster, Role::Server, &settings, config);
+            }
+            Ok(Verb::SetAutopilot { settings, via: read_via(reader, args)? })
         },
     },
 ];
@@ -186,30 +194,14 @@ fn read_key_value(args: &Args) -> Result<KeyValue> {
     Ok(KeyValue { key: text("key")?, value: text("value")? })
 }
 
-fn read_layer(reader: &mut Reader<Consul>, node: &Node, scope: Scope) -> Result<Layer> {
-    let mut notes = Vec::new();
-    let layer = Layer::read(node, scope, &mut notes);
-    notes.into_iter().for_each(|note| reader.note(note));
-    layer
-}
-
 fn read_upgrade(reader: &mut Reader<Consul>, args: &Args) -> Result<Verb> {
     reader.awaits_start();
-    let (to, system) = (args.need("to")?, reader.system());
-    let version = Version::read(to)?;
-    let raft_format = |rules: crate::release::Behaviour| (rules.logged_configuration, rules.raft_ids);
-    if system
-        .clusters
-        .iter()
-        .all(|cluster| raft_format(cluster.behaviour(version)) != raft_format(cluster.behaviour(cluster.version)))
-    {
-        let help = "Raft's format changed in 0.7.0 and in 1.0.0; stay on one side of each";
-        return Err(to.error("an upgrade across Raft protocols is not modelled").help(help));
-    }
+    let nodes = reader.node(args)?;
+    let version = admit_upgrade(reader, nodes, args.need("to")?)?;
     if version > Version::NEWEST {
         reader.note(format!("Consul {version} is {}", version.evidence()));
     }
-    Ok(Verb::Upgrade(reader.node(args)?, version))
+    Ok(Verb::Upgrade(nodes, version))
 }
 
 fn read_add(reader: &mut Reader<Consul>, args: &Args) -> Result<Verb> {
@@ -232,14 +224,16 @@ fn read_add(reader: &mut Reader<Consul>, args: &Args) -> Result<Verb> {
         return Err(args.error("`add` needs `servers`, `clients` or `clone_of`"));
     }
     let possible = if counts.is_empty() { Role::BOTH.map(|role| (role, 1)).to_vec() } else { counts.clone() };
+    let scope = if counts.iter().map(|(_, count)| count).sum::<u32>() > 1 { Scope::Group } else { Scope::Node };
+    let config = args.read("config", |config| Layer::read(config, scope))?.unwrap_or_default();
+    config.node_name().iter().for_each(|name| reader.declare_name(name, None));
     for (_, declared) in
         system.clusters.iter().enumerate().filter(|(index, _)| cluster.is_none_or(|chosen| chosen == *index))
     {
-        possible
-            .iter()
-            .try_for_each(|&(role, count)| reader.declare_next(&declared.series(role), count.into(), args))?;
+        for &(role, count) in &possible {
+            reader.declare_next(&declared.series(role), count.into(), args)?;
+            admit_newcomer(reader, declared, role, &config, args.get("config").unwrap_or(args));
+        }
     }
-    let scope = if counts.iter().map(|(_, count)| count).sum::<u32>() > 1 { Scope::Group } else { Scope::Node };
-    let config = args.read("config", |config| read_layer(reader, config, scope))?.unwrap_or_default();
     Ok(Verb::Add(Addition { counts, cluster: cluster.map(ClusterId), clone_of, config }))
 }

@@ -55,11 +55,6 @@ impl<'a> View<'a> {
         self.sim.hosts().handle(host)
     }
 
-    /// The handle of the host at an address, with the address.
-    pub fn name_address(self, ip: Ip) -> String {
-        self.sim.hosts().holder(ip).map_or_else(|| ip.to_string(), |host| format!("{} ({ip})", self.handle(host)))
-    }
-
     pub fn running(self) -> impl Iterator<Item = (HostId, &'a Agent)> {
         self.sim.hosts().ids().filter_map(move |host| Some((host, self.sim.running(host)?)))
     }
@@ -177,24 +172,6 @@ impl<'a> View<'a> {
                 Some(ip) => Obstacle::NotInLookup(host, ip),
                 None => Obstacle::NoLeader(host),
             }),
-        }
-    }
-
-    pub fn explain(self, obstacle: Obstacle) -> String {
-        match obstacle {
-            Obstacle::NotRunning(host) => format!("{} is not running", self.handle(host)),
-            Obstacle::NoServers(host) => format!("{} knows no server (\"No known Consul servers\")", self.handle(host)),
-            Obstacle::NoLeader(host) => format!("{} knows no leader (\"No cluster leader\")", self.handle(host)),
-            Obstacle::NoQuorum(host) => format!("the leader {} cannot reach a quorum", self.handle(host)),
-            Obstacle::Unreachable(host, ip) => {
-                format!("{} cannot reach the server {}", self.handle(host), self.name_address(ip))
-            }
-            Obstacle::NotInLookup(host, ip) => {
-                let has_own_error = self.sim.process(host).is_some_and(|agent| agent.rules.lookup_error);
-                let error =
-                    if has_own_error { "Raft leader not found in server lookup mapping" } else { "No cluster leader" };
-                format!("{}'s lookup map lacks its leader {} (\"{error}\")", self.handle(host), self.name_address(ip))
-            }
         }
     }
 

@@ -31,12 +31,11 @@ fn a_name_and_an_id_are_personal() {
     let system = format!("version: 1.15, node_config: {{ s1: {{ node_name: alpha, {id} }} }}");
     let checks = "assert: { expr: 's1.name == \"alpha\" && s1.id.ends_with(\"aa\")' }";
     completes(&system, &format!("{checks}, kill: s1, wipe: s1, start: s1, {checks}"));
-    let scenario = parse("consul: { version: 1.15, config: { node_name: alpha, data_dir: /x, segment: a } }");
+    let scenario =
+        parse("consul: { version: 1.15, config: { node_name: alpha, data_dir: /x, verify_outgoing: true } }");
     let notes = scenario.variants[0].notes();
     assert!(
-        notes.len() == 2
-            && notes[0].contains("`node_name` is ignored")
-            && notes[1].contains("`segment` is not modelled"),
+        notes.len() == 2 && notes[1].contains("`node_name` is ignored") && notes[0].contains("`tls` is not modelled"),
         "{notes:?}"
     );
 }
@@ -51,7 +50,11 @@ fn an_agent_keeps_its_keyring_until_it_is_wiped() {
 
 #[test]
 fn a_cluster_that_cannot_boot_is_stuck() {
-    is_refused("version: 1.15, config: { bootstrap_expect: 5 }", "wait: 1s", "the servers elect no leader");
+    is_refused(
+        "version: 1.15, config: { bootstrap_expect: 5 }",
+        "wait: 1s",
+        "`bootstrap_expect` is 5, and only 3 servers run",
+    );
 }
 
 #[test]

@@ -50,13 +50,13 @@ fn one_leader_per_term_breaks_when_a_history_is_split_by_hand() {
 #[test]
 fn a_fresh_cluster_is_another_history_and_has_lost_the_writes() {
     let steps = "recreate: { node: servers, keep: [name, ip, id] }";
-    fires("acked_writes_survive", "version: 1.7.3", steps, "without an acknowledged write");
+    fires("acked_writes_survive", "version: 1.7.3", steps, "empty servers bootstrapped a new cluster");
     assert!(runs("version: 1.7.3", steps, "").iter().all(|run| run.violation("one_leader_per_term").is_none()));
 }
 
 #[test]
 fn leader_available_counts_from_the_loss_and_is_never_excused() {
-    let violation = fires("leader_available", "version: 1.7.3", "wait: 7s, partition: [s1, s2, s3]", "no leader");
+    let violation = fires("leader_available", "version: 1.7.3", "wait: 7s, partition: [s1, s2, s3]", "is cut off");
     assert_eq!((violation.since, violation.at), (Duration::secs(7), Duration::secs(67)));
 }
 
@@ -125,4 +125,42 @@ fn watching_changes_no_event() {
     let quiet = "invariants: { leader_available: off, requests_succeed: off, voters_match: { within: 1s } }";
     let digests = |rest: &str| runs("version: 1.7.3", steps, rest).iter().map(|run| run.digest).collect::<Vec<_>>();
     assert_eq!(digests(end), digests(&format!("{end}\n{quiet}")));
+}
+
+#[test]
+fn quorum_kept_breaks_however_short_the_loss_and_not_for_an_election() {
+    for (steps, reason) in [
+        ("restart: { node: servers, down: 45s }", "0 of 3 voters run, and 2 are needed"),
+        ("pause: [s1, s2], wait: 10ms, resume: [s1, s2]", "s1 is frozen, s2 is frozen"),
+        ("{ partition: [s1, s2], for: 1s }", "1 of 3 voters can be reached"),
+        ("kill: s1, until: { voters: 2 }, wait: 1s, restart: s2", "Autopilot had removed s1 while it was down"),
+    ] {
+        fires("quorum_kept", "version: 1.21.5", steps, reason);
+    }
+    passes("version: 1.21.5", "restart: leader");
+    passes("version: 1.21.5, servers: 5", "restart: [s1, s2]");
+}
+
+#[test]
+fn a_failure_names_what_keeps_agents_apart() {
+    let system = "version: 1.21.5, config: { encrypt: one }";
+    for (config, reason) in [
+        ("encrypt: other", "have different gossip keys"),
+        ("datacenter: east", "are in different datacenters, east and dc1"),
+        ("retry_join: []", "it has no `retry_join`, and no `join` step does it"),
+    ] {
+        for role in ["servers", "clients"] {
+            fires("requests_succeed", system, &format!("add: {{ {role}: 1, config: {{ {config} }} }}"), reason);
+        }
+    }
+}
+
+#[test]
+fn the_aftermath_breaks_nothing_and_heals_nothing() {
+    let strict = "invariants: { leader_available: always, requests_succeed: always, members_converge: always }";
+    assert!(runs("version: 1.21.5", "wait: 1s", strict).iter().all(|run| run.violations.is_empty()));
+    for run in runs("version: 1.21.5", "restart: leader", strict) {
+        assert!(run.violation("leader_available").unwrap().healed.unwrap() < Duration::secs(30));
+    }
+    assert_eq!(fires("leader_in_lookup", "version: 2.0.0", RENAME, "lacks its leader").healed, None);
 }

@@ -1,19 +1,22 @@
 //! Small stories on the Consul model, each told as a scenario.
 
+mod admission;
 mod config;
+mod impact;
 mod invariants;
 mod properties;
 mod rules;
 mod verbs;
 
 use churnsim_consul::Consul;
-use churnsim_scenario::{Options, Outcome, Run, Scenario, Source, Systems};
+use churnsim_scenario::{Errors, Options, Outcome, Run, Scenario, Source, Systems};
+
+fn try_parse(text: &str) -> Result<Scenario, Errors> {
+    Systems::default().with::<Consul>().parse(&Source::new("test.yaml", text), &[])
+}
 
 fn parse(text: &str) -> Scenario {
-    Systems::default()
-        .with::<Consul>()
-        .parse(&Source::new("test.yaml", text), &[])
-        .unwrap_or_else(|errors| panic!("{errors}"))
+    try_parse(text).unwrap_or_else(|errors| panic!("{errors}"))
 }
 
 fn run_seed(text: &str, seed: u64, no_skip: bool) -> Run {

@@ -154,7 +154,7 @@ fn a_clone_is_vetoed_by_its_original() {
 fn an_upgrade_takes_effect_at_the_next_start() {
     let roll =
         "upgrade: { node: servers, to: 2.0.1 }, for_each: { node: servers, as: it, steps: [restart: it, wait: 1m] }";
-    passes("version: 1.20", &format!("{roll}, leave: s1, wipe: s1, rename: s1, start: s1"));
+    passes("version: 1.21", &format!("{roll}, leave: s1, wipe: s1, rename: s1, start: s1"));
 }
 
 #[test]

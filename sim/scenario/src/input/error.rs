@@ -5,6 +5,7 @@ use std::fmt;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::Span;
+use crate::one_line;
 
 /// The result of reading input.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -22,13 +23,13 @@ pub struct Error {
 impl Error {
     /// An error without a place.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: None, help: None, variant: None }
+        Self { message: one_line(&message.into()).into_owned(), span: None, help: None, variant: None }
     }
 
     /// Adds advice on how to mend it.
     #[must_use]
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self { help: Some(one_line(&help.into()).into_owned()), ..self }
     }
 
     /// Adds the closest of the known words as advice, or else lists them.
@@ -52,7 +53,7 @@ impl Error {
     /// Names the file, for an error that has no place in it.
     #[must_use]
     pub fn within(self, path: &str) -> Self {
-        Self { message: format!("{path}: {}", self.message), ..self }
+        Self { message: format!("{}: {}", one_line(path), self.message), ..self }
     }
 
     /// What is wrong.
@@ -69,7 +70,8 @@ impl Error {
     pub fn render(&self, is_styled: bool) -> String {
         let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
         if let Some(span) = &self.span {
-            let (path, (line, column)) = (span.path().display().to_string(), span.position());
+            let path = one_line(&span.path().to_string_lossy()).into_owned();
+            let (line, column) = span.position();
             group = match span.source.quotable_text().filter(|text| !text.is_empty()) {
                 Some(text) => {
                     let rest = text.get(span.range.clone()).unwrap_or_default();
@@ -121,7 +123,7 @@ impl Errors {
     pub(crate) fn append_of_variant(&mut self, other: Self, variant: &str) {
         for error in other.0 {
             if !self.has(&error) {
-                self.push(Error { variant: Some(variant.into()), ..error });
+                self.push(Error { variant: Some(one_line(variant).into()), ..error });
             }
         }
     }
@@ -139,6 +141,11 @@ impl Errors {
     /// The value, unless there were errors.
     pub fn or<T>(self, value: T) -> std::result::Result<T, Self> {
         if self.0.is_empty() { Ok(value) } else { Err(self) }
+    }
+
+    /// Whether there is no error.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The errors, in the order found.

@@ -24,7 +24,10 @@ impl Node {
 
     /// An error that calls this word unknown, and suggests a known one.
     pub fn unknown<'k>(&self, what: &str, known: impl IntoIterator<Item = &'k str>) -> Error {
-        self.error(format!("unknown {what} `{self}`")).suggesting(self.key(), known)
+        let known: Vec<&str> = known.into_iter().collect();
+        let is_slip = known.iter().any(|word| strsim::osa_distance(word, &self.key().to_lowercase()) <= 1);
+        let word = if is_slip { self.mention_if(true) } else { self.mention() };
+        self.error(format!("unknown {what} {word}")).suggesting(self.key(), known)
     }
 
     /// Reads the value of a key of this map, if it is there.

@@ -2,6 +2,7 @@
 
 mod error;
 mod fields;
+mod mention;
 mod scalar;
 mod secrets;
 mod setting;
@@ -11,6 +12,8 @@ mod yaml;
 
 pub use error::{Error, Errors, Result, suggest};
 pub use fields::Fields;
+pub(crate) use mention::is_key;
+pub use mention::mention;
 pub use scalar::{parse_seeds, parse_time};
 pub use setting::Setting;
 pub use source::{Source, Span};

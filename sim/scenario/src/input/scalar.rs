@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use churnsim_engine::{Duration, DurationRange, Share};
 
+use super::mention::{figure, mention};
 use super::{Error, Node, Result, suggest};
 use crate::limits;
 
@@ -42,7 +43,7 @@ impl Node {
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
         let chosen = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(self.key().trim()));
         let words = || choices.iter().map(|(word, _)| *word);
-        chosen.map(|(_, value)| *value).ok_or_else(|| match self.as_text() {
+        chosen.inspect(|_| self.disclose()).map(|(_, value)| *value).ok_or_else(|| match self.as_text() {
             Some(_) => self.unknown("value", words()),
             None => self.expected(&format!("one of {}", words().collect::<Vec<_>>().join(", "))),
         })
@@ -76,13 +77,13 @@ impl Node {
 
     fn parsed<T>(&self, what: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
         let text = self.as_text().filter(|_| !self.is_secret).ok_or_else(|| self.expected(what))?;
-        parse(text).map_err(|error| error.or_at(&self.span))
+        parse(text).inspect(|_| self.disclose()).map_err(|error| error.or_at(&self.span))
     }
 }
 
 /// Reads a duration such as `500ms`, `1.5s` or `1h30m`.
 pub fn parse_time(text: &str) -> Result<Duration> {
-    let invalid = |why: &str| Error::new(format!("`{text}` is not a duration: {why}")).help(UNITS_HELP);
+    let invalid = |why: &str| Error::new(format!("{} is not a duration: {why}", figure(text))).help(UNITS_HELP);
     let is_digit = |letter: char| letter.is_ascii_digit() || letter == '.';
     let (mut rest, mut micros) = (text.trim(), 0.0);
     loop {
@@ -96,7 +97,7 @@ pub fn parse_time(text: &str) -> Result<Duration> {
         }
     }
     if micros > limits::RUN_TIME.as_micros() as f64 {
-        return Err(Error::new(format!("`{text}` is longer than the limit of {}", limits::RUN_TIME)));
+        return Err(Error::new(format!("{} is longer than the limit of {}", figure(text), limits::RUN_TIME)));
     }
     Ok(Duration::micros(micros.round() as u64))
 }
@@ -108,8 +109,8 @@ fn unit_length(unit: &str) -> std::result::Result<Duration, String> {
         ("M", _) => Err("`M` could mean months; write `m` for minutes".into()),
         (_, Some((_, length))) => Ok(*length),
         _ => Err(match suggest(unit, UNITS.iter().flat_map(|(names, _)| names.iter().copied())) {
-            Some(closest) if unit.len() > 1 => format!("unknown unit `{unit}`; did you mean `{closest}`?"),
-            _ => format!("unknown unit `{unit}`"),
+            Some(closest) if unit.len() > 1 => format!("unknown unit {}; did you mean `{closest}`?", mention(unit)),
+            _ => "unknown unit".to_owned(),
         }),
     }
 }
@@ -118,19 +119,21 @@ fn parse_share(text: &str) -> Result<Share> {
     let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
     match percent.filter(|percent| (0.0..=100.0).contains(percent)) {
         Some(percent) => Ok(Share::per_million((percent * 1e4).round() as u32)),
-        None => Err(Error::new(format!("`{text}` is not a share")).help("write a percentage from 0% to 100%")),
+        None => Err(Error::new(format!("{} is not a share", figure(text))).help("write a percentage from 0% to 100%")),
     }
 }
 
 /// Reads a count of seeds from 0, or `A..B` with B excluded.
 pub fn parse_seeds(text: &str) -> Result<Range<u64>> {
     let number = |text: &str| {
-        let invalid = |_| Error::new(format!("`{text}` is not a whole number")).help("write a count, or A..B");
+        let invalid = |_| Error::new(format!("{} is not a whole number", figure(text))).help("write a count, or A..B");
         text.trim().parse::<u64>().map_err(invalid)
     };
     let (low, high) = if text.contains("..") { parse_range(text, number)? } else { (0, number(text)?) };
     if low == high {
-        return Err(Error::new(format!("`{text}` holds no seed")).help("A..B leaves B out: seed 7 alone is 7..8"));
+        return Err(
+            Error::new(format!("{} holds no seed", figure(text))).help("A..B leaves B out: seed 7 alone is 7..8")
+        );
     }
     Ok(low..high)
 }
@@ -139,9 +142,7 @@ fn parse_range<T: Copy + Ord>(text: &str, parse: impl Fn(&str) -> Result<T>) -> 
     let (low, high) = text.split_once("..").unwrap_or((text, text));
     let range = (parse(low.trim())?, parse(high.trim())?);
     if range.0 > range.1 {
-        return Err(
-            Error::new(format!("the range `{text}` runs backwards")).help(format!("did you mean `{high}..{low}`?"))
-        );
+        return Err(Error::new(format!("the range {} runs backwards", figure(text))).help("put the lower end first"));
     }
     Ok(range)
 }

@@ -1,7 +1,12 @@
 //! Which values of a tree may hold credentials, and so never print.
+//!
+//! A reader withholds all that users paste from a product's own files, and discloses the values that it understands.
+//! The two lists below catch what stands elsewhere, and no reader can disclose that.
 
 use std::collections::BTreeSet;
 
+use super::mention::{is_figure, is_word};
+use super::source::{Mark, Scalar};
 use super::{Node, Value};
 
 /// A key that contains one of these has a secret for its value, however deeply nested.
@@ -39,19 +44,61 @@ fn mentions(text: &str, words: &[&str]) -> bool {
 impl Node {
     /// Whether this is a scalar that must never print.
     pub fn is_secret(&self) -> bool {
-        self.is_secret || self.as_text().is_some() && self.span.source.withheld().contains_key(&self.span.range.start)
+        self.is_secret || self.as_text().is_some() && self.span.mark() == Some(Mark::Withheld)
     }
 
     /// Makes a secret of each text within this node, in all its copies. A reader does so where the user may write
-    /// anything, and it cannot tell what is harmless. Numbers and flags still print.
+    /// anything. Short numbers, flags and ordinary keys still print.
     pub fn withhold(&self) {
         match &self.value {
-            Value::Scalar(text) if text.parse::<f64>().is_err() && self.flag().is_err() => {
-                self.span.source.withheld().insert(self.span.range.start, self.span.range.end);
-            }
+            Value::Scalar(_) if !self.is_plain_value() => self.span.raise_mark(Mark::Withheld),
             Value::List(items) => items.iter().for_each(Self::withhold),
-            Value::Map(entries) => entries.iter().for_each(|(_, value)| value.withhold()),
+            Value::Map(entries) => {
+                for (key, value) in entries {
+                    // A key without a value is what is left of `key:value`, or of a value with a comma in it.
+                    if value.is_null() && !value.is_spelt_out() || !is_word(key.key()) {
+                        key.withhold();
+                    }
+                    value.withhold();
+                }
+            }
             Value::Null | Value::Scalar(_) => {}
+        }
+    }
+
+    /// Lets this scalar, or those in this list, print though they were withheld. A reader does so once it has
+    /// understood them.
+    pub fn disclose(&self) {
+        let scalars = self.one_or_many().iter().filter(|item| item.as_text().is_some() && !item.is_secret);
+        scalars.for_each(|scalar| scalar.span.raise_mark(Mark::Disclosed));
+    }
+
+    fn is_plain_value(&self) -> bool {
+        let is_number = self.key().len() <= 10 && self.key().parse::<f64>().is_ok();
+        is_number || self.flag().is_ok()
+    }
+
+    /// Whether an empty value is written as `null`.
+    fn is_spelt_out(&self) -> bool {
+        let written = self.span.source.text().get(self.span.range.clone()).unwrap_or_default();
+        written.eq_ignore_ascii_case("null") || written == "~"
+    }
+
+    /// Every key and value in this tree, and whether an error may quote it.
+    pub(super) fn scalars(&self, found: &mut Vec<Scalar>) {
+        let scalar = |node: &Self, is_plain: bool| Scalar { range: node.span.range.clone(), is_plain };
+        match &self.value {
+            Value::Null => found.push(scalar(self, self.is_spelt_out())),
+            Value::Scalar(text) => {
+                found.push(scalar(self, !self.is_secret && (is_figure(text) || self.flag().is_ok())))
+            }
+            Value::List(items) => items.iter().for_each(|item| item.scalars(found)),
+            Value::Map(entries) => {
+                for (key, value) in entries {
+                    found.push(scalar(key, is_word(key.key()) && !value.is_null()));
+                    value.scalars(found);
+                }
+            }
         }
     }
 
@@ -79,7 +126,7 @@ impl Node {
     }
 
     /// The secret scalars in this tree.
-    pub(super) fn secrets(&self) -> Vec<&Self> {
+    fn secrets(&self) -> Vec<&Self> {
         match &self.value {
             Value::List(items) => items.iter().flat_map(Self::secrets).collect(),
             Value::Map(entries) => entries.iter().flat_map(|(_, value)| value.secrets()).collect(),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::mention::is_key;
 use super::{Error, Node, Result, Source, Value};
 
 /// A change to one value of a scenario.
@@ -18,13 +19,18 @@ impl FromStr for Setting {
     /// A number in the path indexes a list from 0, and `\.` is a dot within a key. The value is YAML.
     fn from_str(text: &str) -> Result<Self> {
         let (path, value) = text.split_once('=').ok_or_else(|| Error::new("--set takes KEY.PATH=VALUE"))?;
-        let span = Source::new(format!("--set {path}"), path).span(0..0);
-        let key = |key: &str| Node::new(Value::Scalar(key.trim().replace('\0', ".")), span.clone());
-        let keys: Vec<Node> = path.replace("\\.", "\0").split('.').map(key).collect();
+        let parts: Vec<String> =
+            path.replace("\\.", "\0").split('.').map(|key| key.trim().replace('\0', ".")).collect();
+        // A secret that ends in `=` is split like a setting, and would pass for its path.
+        let is_plain = parts.iter().all(|key| is_key(key));
+        let place = if is_plain { format!("--set {path}") } else { "--set".to_owned() };
+        let key = |text: String| Node::new(Value::Scalar(text), Source::new(&place, "").span(0..0));
+        let keys: Vec<Node> = parts.into_iter().map(key).collect();
+        let span = keys[0].span.clone();
         if keys.len() > crate::limits::YAML_DEPTH {
             return Err(Error::new("the path of --set is nested too deeply"));
         }
-        let value = Source::new(format!("--set {path}"), value).documents()?.into_iter().next();
+        let value = Source::new(&place, value).documents()?.into_iter().next();
         // Passing through the keys marks the value as secret if they would in a file.
         let wrap = |value, key: &Node| Node::new(Value::Map(vec![(key.clone(), value)]), span.clone());
         let file = keys.iter().rev().fold(value.unwrap_or_else(|| Node::new(Value::Null, span.clone())), wrap);
@@ -48,7 +54,8 @@ impl Setting {
             }
             node = match &mut node.value {
                 Value::List(items) => {
-                    let missing = key.error(format!("`{key}` is no index, from 0, of this list of {}", items.len()));
+                    let missing =
+                        key.error(format!("{} is no index, from 0, of this list of {}", key.mention(), items.len()));
                     key.key().parse().ok().and_then(|index: usize| items.get_mut(index)).ok_or(missing)?
                 }
                 Value::Map(entries) => {

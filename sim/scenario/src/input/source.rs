@@ -15,19 +15,40 @@ use crate::limits;
 pub struct Source {
     path: PathBuf,
     text: String,
-    /// Where the secrets are. Until that is known, no error may quote the text.
-    secrets: OnceLock<Vec<Range<usize>>>,
+    /// Where the scalars are. Until that is known, no error may quote the text.
+    scalars: OnceLock<Vec<Scalar>>,
     /// Where the scalars start that have been read as paths.
     paths: Mutex<BTreeSet<usize>>,
-    /// The start and end of each scalar that a reader has made a secret.
-    withheld: Mutex<BTreeMap<usize, usize>>,
+    /// What readers have said of the scalars, by where each starts. A mark only ever rises, so threads that read the
+    /// same tree cannot undo each other's.
+    marks: Mutex<BTreeMap<usize, Mark>>,
+}
+
+/// A key or value in a source.
+#[derive(Debug)]
+pub(super) struct Scalar {
+    pub range: Range<usize>,
+    /// Whether its shape shows it to be no secret.
+    pub is_plain: bool,
+}
+
+/// What a reader has said of a scalar. The later one wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Mark {
+    Withheld,
+    Disclosed,
 }
 
 impl Source {
     /// A text that errors will place at `path`. Paths within it are relative to that.
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
-        let (secrets, paths, withheld) = Default::default();
-        Arc::new(Self { path: path.into(), text: text.into(), secrets, paths, withheld })
+        Arc::new(Self {
+            path: path.into(),
+            text: text.into(),
+            scalars: OnceLock::new(),
+            paths: Mutex::default(),
+            marks: Mutex::default(),
+        })
     }
 
     /// Reads a file of UTF-8, or of UTF-16 with a byte-order mark.
@@ -66,22 +87,28 @@ impl Source {
         self.paths.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn withheld(&self) -> MutexGuard<'_, BTreeMap<usize, usize>> {
-        self.withheld.lock().unwrap_or_else(PoisonError::into_inner)
+    fn marks(&self) -> MutexGuard<'_, BTreeMap<usize, Mark>> {
+        self.marks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn allow_quoting(&self, secrets: Vec<Range<usize>>) {
-        self.secrets.get_or_init(|| secrets);
+    pub(super) fn allow_quoting(&self, scalars: Vec<Scalar>) {
+        self.scalars.get_or_init(|| scalars);
     }
 
-    /// The text with its secrets blanked, byte for byte.
+    /// The text, byte for byte, with stars for all but its punctuation and the scalars that are known to be harmless.
     pub(super) fn quotable_text(&self) -> Option<String> {
-        let mut bytes = self.text.clone().into_bytes();
-        for secret in self.secrets.get()?.iter().cloned().chain(self.withheld().iter().map(|(&start, &end)| start..end))
-        {
-            bytes.get_mut(secret)?.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b'*');
+        let text = self.text.as_bytes();
+        let is_punctuation = |byte: &u8| b" \t\r\n{}[],:-#".contains(byte);
+        let mut quotable: Vec<u8> = text.iter().map(|byte| if is_punctuation(byte) { *byte } else { b'*' }).collect();
+        let marks = self.marks();
+        for Scalar { range, is_plain } in self.scalars.get()? {
+            let is_shown = marks.get(&range.start).map_or(*is_plain, |mark| *mark == Mark::Disclosed);
+            for at in range.clone() {
+                let byte = *text.get(at)?;
+                quotable[at] = if is_shown || byte == b'\n' { byte } else { b'*' };
+            }
         }
-        String::from_utf8(bytes).ok()
+        String::from_utf8(quotable).ok()
     }
 }
 
@@ -96,6 +123,16 @@ impl Span {
     /// An error at this place.
     pub fn error(&self, message: impl Into<String>) -> Error {
         Error::new(message).or_at(self)
+    }
+
+    pub(super) fn mark(&self) -> Option<Mark> {
+        self.source.marks().get(&self.range.start).copied()
+    }
+
+    pub(super) fn raise_mark(&self, mark: Mark) {
+        let mut marks = self.source.marks();
+        let known = marks.entry(self.range.start).or_insert(mark);
+        *known = mark.max(*known);
     }
 
     /// The file.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use churnsim_engine::Digest;
 
+use super::mention::{is_figure, is_path};
 use super::{Error, Result, Span};
 
 /// A value, and where it stands in the input.
@@ -47,7 +48,8 @@ impl Node {
     pub fn expected(&self, what: &str) -> Error {
         self.error(match &self.value {
             Value::Null => format!("expected {what}, found nothing"),
-            Value::Scalar(_) => format!("expected {what}, found `{self}`"),
+            Value::Scalar(text) if is_figure(text) => format!("expected {what}, found {}", self.mention()),
+            Value::Scalar(_) => format!("expected {what}, found other text"),
             Value::List(_) => format!("expected {what}, found a list"),
             Value::Map(_) => format!("expected {what}, found a map"),
         })
@@ -83,9 +85,17 @@ impl Node {
 
     /// A path, relative to the file in which it stands.
     pub fn path(&self) -> Result<PathBuf> {
-        let path = self.as_text().ok_or_else(|| self.expected("a path"))?;
+        let text = self.as_text().ok_or_else(|| self.expected("a path"))?;
+        let path = self.span.path().parent().map_or_else(|| text.into(), |folder| folder.join(text));
+        // Errors name the file, and so must not get the content of one that was pasted in its place.
+        if !is_path(text) && !path.exists() {
+            let help =
+                "a text here is a path, from this file's folder; inline settings are a map, as in `{ key: value }`";
+            return Err(self.error("there is no such file or directory").help(help));
+        }
         self.span.source.paths().insert(self.span.range.start);
-        Ok(self.span.path().parent().map_or_else(|| path.into(), |folder| folder.join(path)))
+        self.disclose();
+        Ok(path)
     }
 
     /// Whether this is a scalar that has been read with [`Node::path`].
@@ -104,7 +114,11 @@ impl Node {
 
     /// The items of a list, or else the node itself.
     pub fn one_or_many(&self) -> &[Self] {
-        self.list().unwrap_or(std::slice::from_ref(self))
+        match &self.value {
+            Value::List(items) => items,
+            Value::Null => &[],
+            Value::Scalar(_) | Value::Map(_) => std::slice::from_ref(self),
+        }
     }
 
     /// The keys and values of a map. Nothing is an empty map.
@@ -118,7 +132,8 @@ impl Node {
 
     /// The value of a key, if this is a map that has it and it is not empty.
     pub fn get(&self, key: &str) -> Option<&Self> {
-        let (_, value) = self.entries().ok()?.iter().find(|(name, _)| name.key() == key)?;
+        let Value::Map(entries) = &self.value else { return None };
+        let (_, value) = entries.iter().find(|(name, _)| name.key() == key)?;
         Some(value).filter(|value| !value.is_null())
     }
 

@@ -24,14 +24,16 @@ impl Source {
         Ok(builder.documents)
     }
 
-    /// Reads a YAML text of at most one document. Errors in it may then quote the text, less its secrets.
+    /// Reads a YAML text of at most one document. Errors in it may then quote what is harmless in the text.
     pub fn document(self: &Arc<Self>) -> Result<Node> {
         let mut documents = self.documents()?.into_iter();
         let root = documents.next().unwrap_or_else(|| Node::new(Value::Null, self.span(0..0)));
         if let Some(second) = documents.next() {
             return Err(second.error("a second YAML document").help("keep one scenario in a file, and use `variants`"));
         }
-        self.allow_quoting(root.secrets().into_iter().map(|secret| secret.span.range.clone()).collect());
+        let mut scalars = Vec::new();
+        root.scalars(&mut scalars);
+        self.allow_quoting(scalars);
         Ok(root)
     }
 }
@@ -132,7 +134,7 @@ fn pair_up(items: Vec<Node>) -> Result<Vec<(Node, Node)>> {
     while let (Some(key), Some(value)) = (items.next(), items.next()) {
         let name = key.as_text().ok_or_else(|| key.expected("a word as a key"))?;
         if !keys.insert(name.to_owned()) {
-            return Err(key.error(format!("the key `{key}` is repeated")).help("keep one of the two"));
+            return Err(key.error(format!("the key {} is repeated", key.mention())).help("keep one of the two"));
         }
         if name == "<<" {
             for base in value.one_or_many() {

@@ -67,7 +67,8 @@ impl<S: System> Condition<S> {
             read: |reader, args| {
                 let text = args.text()?;
                 let mut variables = Vec::new();
-                for word in reader.bound.clone().into_iter().filter(|word| super::expr::mentions(text, word)) {
+                let words: Vec<String> = reader.bound.iter().map(|(word, _)| word.clone()).collect();
+                for word in words.into_iter().filter(|word| super::expr::mentions(text, word)) {
                     let nodes = reader.nodes(&Node::new(Value::Scalar(word.clone()), args.span.clone()))?;
                     variables.push((word, nodes));
                 }

@@ -19,6 +19,8 @@ pub enum Demand<'a, S: System> {
     Filter,
     /// Packets between chosen hosts are held up.
     Delay,
+    /// The impact is measured, for a budget.
+    Impact,
     /// Every packet takes this long.
     Latency(DurationRange),
 }
@@ -43,6 +45,7 @@ impl<S: System> Plan<S> {
     /// Each demand, after the place that makes it, such as `step 2 (leave: s1)`.
     pub fn demands(&self) -> Vec<(String, Demand<'_, S>)> {
         let mut demands = vec![("network.latency".to_owned(), Demand::Latency(self.latency))];
+        demands.extend((!self.budget.is_empty()).then(|| ("budget".to_owned(), Demand::Impact)));
         for watched in &self.invariants.watched {
             if let Check::Own { condition, .. } = &watched.check {
                 let place = format!("the invariant {}", watched.name);

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use churnsim_engine::{HostId, Power};
 use indexmap::IndexSet;
 use rhai::packages::{Package, StandardPackage};
-use rhai::{AST, Dynamic, Engine, EvalAltResult, Scope};
+use rhai::{AST, Dynamic, Engine, EvalAltResult, ParseErrorType, Scope};
 use serde_json::Value;
 
 use super::Nodes;
-use crate::{Driver, Errors, Node, Picks, RunError, System, Wanted, limits};
+use crate::{Driver, Errors, Node, Picks, RunError, System, Wanted, limits, mention};
 
 /// The variable that maps every handle to its node's state.
 const NODES: &str = "nodes";
@@ -63,6 +63,17 @@ fn may_print(text: &str) -> bool {
     text.contains(['`', '+']) || words(text).any(prints)
 }
 
+/// Rhai's own messages quote the text, which may be anything that was pasted there.
+fn syntax_fault(error: &ParseErrorType) -> String {
+    match error {
+        ParseErrorType::VariableUndefined(name) => format!("unknown variable {}", mention(name)),
+        ParseErrorType::MissingToken(token, _) => format!("`{token}` is missing"),
+        ParseErrorType::UnexpectedEOF => "it ends too soon".to_owned(),
+        ParseErrorType::ExprTooDeep => "it is nested too deeply".to_owned(),
+        _ => "a syntax error".to_owned(),
+    }
+}
+
 impl Exprs {
     pub(super) fn compile(
         sources: Vec<(Node, Vec<(String, Nodes)>)>,
@@ -82,7 +93,8 @@ impl Exprs {
             }
             let ast = engine.compile_with_scope(&scope, &text).map_err(|error| {
                 let help = "the variables are `nodes`, handles such as `s1`, and words bound with `as`";
-                node.error(format!("invalid expr: {error}")).help(help)
+                node.error(format!("invalid expr at {}: {}", error.position(), syntax_fault(error.err_type())))
+                    .help(help)
             });
             let fields = (!may_print(&text)).then(|| words(&text).map(str::to_owned).collect());
             Some(Expr {

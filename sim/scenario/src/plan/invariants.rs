@@ -2,8 +2,10 @@
 
 use churnsim_engine::DurationRange;
 
+use indexmap::IndexMap;
+
 use super::{Condition, Reader, Slots};
-use crate::{Node, Result, System, Window};
+use crate::{Harm, Harms, Node, Result, Severity, System, Window};
 
 /// Violated by a false `assert` step, and by a `must_fail` step that succeeds.
 pub(crate) const ASSERT: &str = "assert";
@@ -11,7 +13,31 @@ pub(crate) const ASSERT: &str = "assert";
 pub(crate) const SETTLES: &str = "settles";
 /// Violated if one of the aftermath's checks fails.
 pub(crate) const FOLLOW_UP: &str = "follow_up";
-const ONE_OFF: [&str; 3] = [ASSERT, SETTLES, FOLLOW_UP];
+/// Violated if a figure of the run's impact passes its bound.
+pub(crate) const BUDGET: &str = "budget";
+/// The invariants of every system, which are judged at single instants. Each has its harm and its meaning.
+pub(crate) const COMMON: &[(&str, Harm, &str)] = &[
+    (BUDGET, Harm::new(Severity::Outage, "the budget is exceeded"), "The impact stays within the scenario's `budget`"),
+    (
+        ASSERT,
+        Harm::new(Severity::OwnCheck, "an assertion fails"),
+        "Each `assert` step is true, and each step with `must_fail` fails",
+    ),
+    (
+        FOLLOW_UP,
+        Harm::new(Severity::Latent, "a check after the procedure fails"),
+        "The system's follow-up checks in the aftermath succeed",
+    ),
+    (
+        SETTLES,
+        Harm::new(Severity::Latent, "the system never comes to rest"),
+        "The system is settled within 15 minutes of the last step",
+    ),
+];
+
+fn common_names<'a>() -> impl Iterator<Item = &'a str> + Clone {
+    COMMON.iter().map(|(name, ..)| *name)
+}
 
 pub(crate) enum Check<S: System> {
     /// An index into `S::INVARIANTS`.
@@ -58,7 +84,21 @@ impl<S: System> Invariants<S> {
     /// The names of all invariants, on or off.
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
         let named = self.watched.iter().map(|watched| &watched.name).chain(&self.off);
-        named.map(String::as_str).chain(ONE_OFF)
+        named.map(String::as_str).chain(common_names())
+    }
+
+    /// The system's harms, and then the others.
+    pub fn harms(&self) -> Harms {
+        let listed = S::HARMS.iter().map(|(name, harm)| ((*name).to_owned(), harm.clone()));
+        let mut harms: IndexMap<String, Harm> = listed.collect();
+        for Watched { name, check, .. } in &self.watched {
+            let severity = if matches!(check, Check::Own { .. }) { Severity::OwnCheck } else { Severity::Latent };
+            harms.entry(name.clone()).or_insert_with(|| Harm::new(severity, ""));
+        }
+        for (name, harm, _) in COMMON {
+            harms.entry((*name).to_owned()).or_insert_with(|| harm.clone());
+        }
+        Harms::ranked(harms)
     }
 
     pub fn is_off(&self, name: &str) -> bool {
@@ -68,7 +108,7 @@ impl<S: System> Invariants<S> {
     fn adjust(&mut self, reader: &mut Reader<S>, key: &Node, setting: &Node) -> Result<()> {
         let name = key.key();
         let index = self.watched.iter().position(|watched| watched.name == name);
-        let is_known = index.is_some() || ONE_OFF.contains(&name);
+        let is_known = index.is_some() || common_names().any(|common| common == name);
         if setting.is_map() {
             setting.fields(["holds", "within"])?;
         }
@@ -107,7 +147,7 @@ impl<S: System> Invariants<S> {
         within: Option<DurationRange>,
     ) -> Result<()> {
         let name = key.key().to_owned();
-        if ONE_OFF.contains(&key.key()) || reader.condition_names().any(|known| known == name) {
+        if common_names().chain(reader.condition_names()).any(|known| known == name) {
             return Err(key.error(format!("`{key}` is built in")).help("give your own invariant another name"));
         }
         if reader.defined.len() == 256 {

@@ -1,10 +1,12 @@
 //! From a tree to a checked plan, which all seeds share.
 
+mod budget;
 mod condition;
 mod demands;
 mod expect;
 mod expr;
 mod invariants;
+mod reach;
 mod reader;
 mod step;
 mod verbs;
@@ -13,18 +15,33 @@ use std::sync::Arc;
 
 use churnsim_engine::{DurationRange, Network, Share};
 
+pub(crate) use budget::Budget;
 pub(crate) use condition::Condition;
 pub use demands::Demand;
 pub use expect::Expect;
 pub(crate) use expr::{Exprs, Memo, describe_host};
-pub(crate) use invariants::{ASSERT, Check, FOLLOW_UP, Invariants, SETTLES};
+pub(crate) use invariants::{ASSERT, BUDGET, COMMON, Check, FOLLOW_UP, Invariants, SETTLES, Watched};
+pub use reach::Reach;
 pub use reader::{Drawn, Nodes, Reader};
 pub(crate) use reader::{Selector, Slots};
 pub use step::MODIFIERS;
 pub(crate) use step::{Expectation, Step};
 pub(crate) use verbs::{Action, Destination, Keep, Order, Traffic};
 
-use crate::{Errors, Node, Result, System};
+use crate::caveat::Ignored;
+use crate::{Errors, Harms, Node, Result, System};
+
+const MOST_ZONES: u32 = 100;
+
+/// A failure domain, such as `zone1`. They are numbered from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Zone(pub usize);
+
+impl std::fmt::Display for Zone {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "zone{}", self.0 + 1)
+    }
+}
 
 /// The state of the system at time 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +66,12 @@ pub struct Plan<S: System> {
     pub(crate) exprs: Exprs,
     pub(crate) expect: Expect,
     pub(crate) notes: Vec<String>,
+    pub(crate) zones: usize,
+    pub(crate) budget: Budget,
+    pub(crate) harms: Harms,
+    pub(crate) ignored: Vec<String>,
+    /// How many steps can violate `assert`.
+    pub(crate) assertions: usize,
 }
 
 impl<S: System> Plan<S> {
@@ -57,7 +80,12 @@ impl<S: System> Plan<S> {
         let mut notes = Vec::new();
         let block = root.need(S::KEY)?;
         let system = Arc::new(S::read(block, &mut notes)?);
-        let mut reader = Reader::new(Arc::clone(&system), notes, block)?;
+        let zones = root.read("zones", |zones| zones.count_in(1..=MOST_ZONES))?.unwrap_or(0) as usize;
+        let mut reader = Reader::new(Arc::clone(&system), (0..zones).map(Zone).collect(), block)?;
+        reader.ignored = root.read("ignore", Ignored::read)?.unwrap_or_default();
+        reader.notes.extend(notes);
+        system.caveats().into_iter().for_each(|caveat| reader.caveat(caveat));
+        let budget = reader.errors.keep(root.read("budget", read_budget::<S>)).flatten().unwrap_or_default();
         let (latency, loss) = reader.errors.keep(read_network(root)).unwrap_or((Network::DEFAULT_LATENCY, Share::NONE));
         let begin = root.read("begin", |node| node.choice(&[("settled", Begin::Settled), ("stopped", Begin::Stopped)]));
         let begin = reader.errors.keep(begin).flatten().unwrap_or(Begin::Settled);
@@ -66,8 +94,15 @@ impl<S: System> Plan<S> {
         reader.reads_log = false;
         let steps = root.read("steps", |steps| reader.procedure(steps));
         let steps = reader.errors.keep(steps).flatten().unwrap_or_default();
-        let expect = root.read("expect", |expect| Expect::read(expect, &invariants));
+        // Steps that could not be read would pass for missing ones.
+        let vacuous = if reader.errors.is_empty() { vacuous_invariants(&reader, budget) } else { Vec::new() };
+        let expect = root.read("expect", |expect| Expect::read(expect, &invariants, &vacuous, &mut reader.notes));
         let expect = reader.errors.keep(expect).flatten().unwrap_or_default();
+        let can_break = |name: &str| !invariants.is_off(name) && vacuous.iter().all(|(idle, _)| *idle != name);
+        if !reader.has_gate && !invariants.names().any(can_break) {
+            let error = root.get("invariants").unwrap_or(root).error("no invariant is on, so no run can fail");
+            reader.errors.push(error.help("switch one on, or add an `assert` or `until` step"));
+        }
         let exprs = reader.finish();
         reader.errors.or(Self {
             system,
@@ -76,6 +111,11 @@ impl<S: System> Plan<S> {
             loss,
             begin,
             steps,
+            zones,
+            budget,
+            harms: invariants.harms(),
+            ignored: reader.ignored.names(),
+            assertions: reader.assertions,
             invariants,
             has_aftermath,
             patterns: reader.patterns.into_iter().collect(),
@@ -85,6 +125,21 @@ impl<S: System> Plan<S> {
             notes: reader.notes.into_iter().collect(),
         })
     }
+}
+
+fn read_budget<S: System>(node: &Node) -> Result<Budget> {
+    if S::SERVICE.is_none() {
+        return Err(node.error(format!("{} does not measure impact, so it cannot be held to a budget", S::KEY)));
+    }
+    Budget::read(node)
+}
+
+/// The invariants that cannot break in this variant, each with the reason.
+fn vacuous_invariants<S: System>(reader: &Reader<S>, budget: Budget) -> Vec<(&'static str, &'static str)> {
+    let mut vacuous = reader.system.vacuous_invariants();
+    vacuous.extend(budget.is_empty().then_some((BUDGET, "there is no `budget`")));
+    vacuous.extend((reader.assertions == 0).then_some((ASSERT, "no step asserts anything")));
+    vacuous
 }
 
 fn read_network(root: &Node) -> Result<(DurationRange, Share)> {

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use churnsim_engine::{DurationRange, PatternId};
 use indexmap::{IndexMap, IndexSet};
 
-use super::Exprs;
-use crate::{Errors, Group, Node, Result, System, limits};
+use super::reach::Unread;
+use super::{Exprs, Reach, Zone};
+use crate::caveat::Ignored;
+use crate::{Caveat, Errors, Group, Node, Result, System, limits};
 
 /// Nodes named in a step or an invariant. [`Picks`](crate::Picks) gives the hosts when it runs.
 #[derive(Clone, Copy, Debug)]
@@ -21,8 +23,10 @@ pub struct Drawn(pub(crate) usize);
 pub(crate) enum Selector {
     All,
     Group(Group),
+    Zone(Zone),
     Bound,
-    Handle,
+    /// A handle or a node's name. A configured name comes with the handle of the host that has it at first.
+    Host(Option<String>),
 }
 
 /// What must be resolved or drawn when a step begins.
@@ -41,13 +45,19 @@ pub(super) struct Times {
 
 /// Turns the values in a verb or condition into typed ones, and keeps track of the names that a scenario has.
 pub struct Reader<S: System> {
-    system: Arc<S>,
+    pub(super) system: Arc<S>,
     groups: Vec<String>,
+    zones: Vec<Zone>,
     pub(super) handles: IndexSet<String>,
+    /// The handles of hosts that may never be added, or that a step has destroyed.
+    pub(super) absent: IndexSet<String>,
+    /// The node names that the system's block or a step gives, and to which hosts.
+    pub(super) names: IndexMap<String, Reach>,
+    configured_names: IndexMap<String, String>,
     certain_hosts: u64,
     /// Handles are checked last, because a later step may add the host.
     used_handles: Vec<Node>,
-    pub(super) bound: Vec<String>,
+    pub(super) bound: Vec<(String, Reach)>,
     pub(super) slots: Slots,
     pub(super) times: Times,
     /// The number of the step being read, such as `[2, 1]` for step 2.1.
@@ -59,15 +69,28 @@ pub struct Reader<S: System> {
     pub(super) reads_log: bool,
     pub(super) exprs: Vec<(Node, Vec<(String, Nodes)>)>,
     pub(super) notes: IndexSet<String>,
-    /// The numbers of the steps whose change no later step has started a process to read.
-    pub(super) unread_changes: Vec<usize>,
+    pub(super) ignored: Ignored,
+    /// The changes that no later step has started a process to read.
+    pub(super) unread: Vec<Unread>,
+    /// Whether the step being read makes such a change.
+    pub(super) is_change_deferred: bool,
+    /// How many steps can violate `assert`.
+    pub(super) assertions: usize,
+    /// Whether a step waits for a condition, and so can get a run stuck.
+    pub(super) has_gate: bool,
     pub(super) errors: Errors,
     memories: Vec<Option<Node>>,
 }
 
 impl<S: System> Reader<S> {
-    pub(super) fn new(system: Arc<S>, notes: Vec<String>, block: &Node) -> Result<Self> {
+    pub(super) fn new(system: Arc<S>, zones: Vec<Zone>, block: &Node) -> Result<Self> {
+        let configured_names: IndexMap<String, String> = system.node_names().into_iter().collect();
+        let reach = |(name, handle): (&String, &String)| (name.clone(), Reach::exactly([handle.clone()]));
         let mut reader = Self {
+            zones,
+            absent: IndexSet::new(),
+            names: configured_names.iter().map(reach).collect(),
+            configured_names,
             groups: system.groups(),
             handles: system.handles().into_iter().collect(),
             system,
@@ -82,8 +105,12 @@ impl<S: System> Reader<S> {
             patterns: IndexSet::new(),
             reads_log: false,
             exprs: Vec::new(),
-            notes: notes.into_iter().collect(),
-            unread_changes: Vec::new(),
+            notes: IndexSet::new(),
+            ignored: Ignored::default(),
+            unread: Vec::new(),
+            is_change_deferred: false,
+            assertions: 0,
+            has_gate: false,
             errors: Errors::default(),
             memories: vec![None],
         };
@@ -107,11 +134,20 @@ impl<S: System> Reader<S> {
         self.notes.insert(note);
     }
 
-    /// Says that the step changes what a process reads at its next start, so that the user is told if nothing starts later.
-    pub fn awaits_start(&mut self) {
-        if let [number] = self.position[..] {
-            self.unread_changes.push(number);
-        }
+    /// Refuses or notes something that the model does not implement, unless the scenario ignores it.
+    pub fn caveat(&mut self, caveat: Caveat) {
+        self.ignored.weigh(caveat, &mut self.notes, &mut self.errors);
+    }
+
+    /// The number of the step being read, such as `2.1`.
+    pub fn step_number(&self) -> String {
+        self.position.iter().map(usize::to_string).collect::<Vec<_>>().join(".")
+    }
+
+    /// Makes a name known that the step being read gives to these nodes, or with `None` to a host that it adds.
+    pub fn declare_name(&mut self, name: &str, nodes: Option<Nodes>) {
+        let reach = nodes.map(|nodes| self.reach(nodes)).unwrap_or_default();
+        self.names.insert(name.trim().to_owned(), reach);
     }
 
     /// Reads NODES.
@@ -147,7 +183,12 @@ impl<S: System> Reader<S> {
         let is_in_series = |handle: &&String| handle.strip_prefix(prefix).is_some_and(|n| n.parse::<u32>().is_ok());
         let taken = self.handles.iter().filter(is_in_series).count() as u64;
         let numbers = taken + 1..=taken + count.saturating_mul(self.times.at_most).min(room);
-        self.handles.extend(numbers.map(|number| format!("{prefix}{number}")));
+        let last_certain = taken + count.saturating_mul(self.times.at_least).min(room);
+        for number in numbers {
+            let handle = format!("{prefix}{number}");
+            self.absent.extend((number > last_certain).then(|| handle.clone()));
+            self.handles.insert(handle);
+        }
         Ok(())
     }
 
@@ -162,25 +203,34 @@ impl<S: System> Reader<S> {
     }
 
     /// Reads the word after `as`, and makes it known to the steps that follow.
-    pub(super) fn bind(&mut self, word: &Node) -> Result<String> {
+    pub(super) fn bind(&mut self, word: &Node, reach: Reach) -> Result<String> {
         let text = word.text()?.to_owned();
-        if text == "all" || self.groups.contains(&text) || self.handles.contains(&text) {
-            return Err(word.error(format!("`{word}` already names nodes")).help("choose another word, such as `it`"));
+        if text == "all" || self.groups.contains(&text) || self.handles.contains(&text) || self.zone(&text).is_some() {
+            let error = word.error(format!("{} already names nodes", word.mention()));
+            return Err(error.help("choose another word, such as `it`"));
         }
-        self.bound.push(text.clone());
+        word.disclose();
+        self.bound.push((text.clone(), reach));
         Ok(text)
     }
 
     /// Makes the checks that need the whole file.
     pub(super) fn finish(&mut self) -> Exprs {
-        let unknown = self.used_handles.iter().filter(|word| !self.handles.contains(word.key().trim()));
-        for word in unknown.take(30) {
-            let words = self.groups.iter().chain(&self.bound).chain(&self.handles).map(String::as_str);
-            self.errors.push(word.unknown("node", std::iter::once("all").chain(words)));
+        let is_known = |word: &str| self.handles.contains(word) || self.names.contains_key(word);
+        let zones: Vec<String> = self.zones.iter().map(Zone::to_string).collect();
+        for word in self.used_handles.iter().filter(|word| !is_known(word.key().trim())).take(30) {
+            let bound = self.bound.iter().map(|(word, _)| word);
+            let words = self.groups.iter().chain(&zones).chain(bound).chain(&self.handles).chain(self.names.keys());
+            let error = word.unknown("node", std::iter::once("all").chain(words.map(String::as_str)));
+            let lacks_zones = zones.is_empty() && word.key().starts_with("zone");
+            self.errors.push(if lacks_zones {
+                error.help("zones need a top-level key such as `zones: 3`")
+            } else {
+                error
+            });
         }
-        for number in std::mem::take(&mut self.unread_changes) {
-            self.note(format!("step {number} takes effect at the next start, and no later step starts a node"));
-        }
+        self.note_unread_changes();
+        self.ignored.check(S::SETTINGS, &mut self.errors);
         Exprs::compile(std::mem::take(&mut self.exprs), &self.handles, &mut self.errors)
     }
 
@@ -191,13 +241,22 @@ impl<S: System> Reader<S> {
             Selector::All
         } else if let Some(group) = self.groups.iter().position(|group| group == text) {
             Selector::Group(Group(group))
-        } else if self.bound.iter().any(|bound| bound == text) {
+        } else if let Some(zone) = self.zone(text) {
+            Selector::Zone(zone)
+        } else if self.bound.iter().any(|(bound, _)| bound == text) {
             Selector::Bound
         } else {
             self.used_handles.push(word.clone());
-            Selector::Handle
+            Selector::Host(self.configured_names.get(text).cloned())
         };
+        if !matches!(selector, Selector::Host(None)) || self.handles.contains(text) {
+            word.disclose();
+        }
         Ok((text.to_owned(), selector))
+    }
+
+    fn zone(&self, word: &str) -> Option<Zone> {
+        self.zones.iter().copied().find(|zone| zone.to_string() == word)
     }
 
     fn count_hosts(&mut self, more: u64, at: &Node) -> Result<()> {

@@ -1,11 +1,11 @@
 //! A step: one verb, and the keys that may stand beside it.
 
 use churnsim_engine::{Digest, Duration};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::reader::Times;
-use super::{Action, Drawn, Reader, Slots};
-use crate::{Node, Result, System, limits};
+use super::{Action, Drawn, Reach, Reader, Slots};
+use crate::{HostAction, Node, Result, System, limits};
 
 /// The keys beside a verb.
 pub const MODIFIERS: [&str; 7] = ["name", "as", "timeout", "measure", "may_fail", "must_fail", "for"];
@@ -34,6 +34,8 @@ pub(crate) struct Step<S: System> {
     pub lasts: Option<Drawn>,
     pub measure: Option<String>,
     pub expectation: Expectation,
+    /// Whether it can violate `assert`.
+    pub is_assertion: bool,
 }
 
 impl<S: System> Reader<S> {
@@ -80,7 +82,9 @@ impl<S: System> Reader<S> {
         if node.list()?.is_empty() {
             return Err(node.expected("a list of step lists"));
         }
-        let (before, mut after) = (self.memories().clone(), IndexMap::new());
+        let before = self.memories().clone();
+        let mut after = IndexMap::new();
+        let earlier_changes = self.unread.len();
         let branch = |(index, branch): (usize, &Node)| {
             let single = Node::new(crate::Value::List(vec![branch.clone()]), branch.span.clone());
             self.position.push(index + 1);
@@ -93,7 +97,10 @@ impl<S: System> Reader<S> {
             steps
         };
         let branches = node.list()?.iter().enumerate().map(branch).collect();
-        if !runs_all {
+        if runs_all {
+            // Any branch may start a node after another has changed it.
+            self.unread.truncate(earlier_changes);
+        } else {
             *self.memories() = after.into_values().take(MOST_MEMORIES).collect();
         }
         branches
@@ -101,6 +108,7 @@ impl<S: System> Reader<S> {
 
     fn step(&mut self, node: &Node) -> Result<Step<S>> {
         let (verb, value) = find_verb::<S>(node)?;
+        let earlier_handles = self.handles.len();
         let action = match S::VERBS.iter().find(|word| word.name == verb.key()) {
             Some(word) => Action::System(word.parse(self, verb, value)?),
             None if S::REFUSED_VERBS.contains(&verb.key()) => {
@@ -111,9 +119,7 @@ impl<S: System> Reader<S> {
                 word.parse(self, verb, value)?
             }
         };
-        if action.starts() {
-            self.unread_changes.clear();
-        }
+        self.follow(&action);
         let text = match value.filter(|value| !value.is_null()) {
             Some(_) if action.has_steps() => action.heading(verb, value),
             Some(value) => format!("{verb}: {value}"),
@@ -129,23 +135,49 @@ impl<S: System> Reader<S> {
             (false, true) => Expectation::MustFail,
             (false, false) => Expectation::Succeeds,
         };
+        let is_assertion = expectation == Expectation::MustFail
+            || matches!(action, Action::Assert(_)) && expectation == Expectation::Succeeds;
+        self.assertions += usize::from(is_assertion);
+        self.has_gate |= matches!(action, Action::Until(_)) && expectation == Expectation::Succeeds;
+        let bind = |word| {
+            let added = self.handles[earlier_handles..].iter().cloned().collect();
+            let is_adding = matches!(action, Action::System(_)) && self.handles.len() > earlier_handles;
+            let reach = if is_adding { Reach { possible: added, certain: IndexSet::new() } } else { self.subjects() };
+            self.bind(word, reach)
+        };
+        let binds = node.read("as", bind)?;
         if let Some(word) =
             node.get("as").filter(|_| self.slots.nodes.is_empty() && !matches!(action, Action::System(_)))
         {
             return Err(word.error(format!("`{verb}` acts on no node, so `as` has nothing to bind")));
         }
         Ok(Step {
-            number: self.position.iter().map(usize::to_string).collect::<Vec<_>>().join("."),
+            number: self.step_number(),
             stream: Digest::of(&text),
             title: node.read("name", Node::text)?.map_or(text, str::to_owned),
             action,
-            binds: node.read("as", |word| self.bind(word))?,
+            binds,
+            is_assertion,
             timeout: node.read("timeout", |timeout| self.duration(timeout))?,
             lasts: node.read("for", |lasts| self.duration(lasts))?,
             measure: node.read("measure", Node::text)?.map(str::to_owned),
             expectation,
             slots: std::mem::take(&mut self.slots),
         })
+    }
+
+    /// Keeps track of which hosts exist, and which have changes to read.
+    fn follow(&mut self, action: &Action<S>) {
+        let destroys = matches!(action, Action::Host(_, HostAction::Destroy));
+        if action.starts() || destroys {
+            self.settle_changes();
+        }
+        if destroys {
+            self.absent.extend(self.subjects().certain);
+        }
+        if std::mem::take(&mut self.is_change_deferred) {
+            self.defer_change();
+        }
     }
 }
 
@@ -170,8 +202,8 @@ fn find_verb<S: System>(step: &Node) -> Result<(&Node, Option<&Node>)> {
         ([], Some((key, _))) => Err(key.unknown("verb", known.filter(|verb| !S::REFUSED_VERBS.contains(verb)))),
         ([(verb, _), ..], Some((key, _))) => Err(match crate::suggest(key.key(), MODIFIERS) {
             Some(_) => key.unknown("key", MODIFIERS),
-            None => key.error(format!("unknown key `{key}` beside `{verb}`")).help(format!(
-                "a verb's own fields go inside it, as in `{verb}: {{ {key}: ... }}`; beside it stand only {}",
+            None => key.error(format!("unknown key {} beside `{verb}`", key.mention())).help(format!(
+                "a verb's own fields go inside it, as in `{verb}: {{ FIELD: ... }}`; beside it stand only {}",
                 MODIFIERS.join(", ")
             )),
         }),

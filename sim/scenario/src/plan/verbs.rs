@@ -20,7 +20,7 @@ pub(crate) enum Action<S: System> {
     Wait(Drawn),
     Until(Condition<S>),
     Assert(Condition<S>),
-    ForEach { nodes: Nodes, word: Option<String>, order: Order, steps: Vec<Step<S>> },
+    ForEach { nodes: Nodes, word: Option<String>, order: Order, batch: usize, steps: Vec<Step<S>> },
     Parallel(Vec<Vec<Step<S>>>),
     OneOf(Vec<Vec<Step<S>>>),
     Repeat { times: u64, steps: Vec<Step<S>> },
@@ -45,6 +45,7 @@ pub(crate) enum Keep {
 #[derive(Clone, Copy)]
 pub(crate) enum Order {
     Listed,
+    Reversed,
     Random,
     /// The hosts of these groups go last.
     LeaderLast,
@@ -111,7 +112,10 @@ impl<S: System> Action<S> {
             shape: Shape::Fields(&[Field::NODE, Field::optional("to", Kind::Text, "The name (default: a fresh one)")]),
             read: |reader, args| {
                 reader.awaits_start();
-                Ok(Self::Host(reader.node(args)?, HostAction::Rename(args.read("to", read_name)?)))
+                let nodes = reader.node(args)?;
+                let name = args.read("to", read_name)?;
+                name.iter().for_each(|name| reader.declare_name(name, Some(nodes)));
+                Ok(Self::Host(nodes, HostAction::Rename(name)))
             },
         },
         Word {
@@ -257,7 +261,16 @@ impl<S: System> Action<S> {
                 Field::required("node", Kind::Nodes, "The nodes"),
                 Field::optional("as", Kind::Text, "The word for the node in hand"),
                 STEPS,
-                Field::optional("order", Kind::Choice(&["listed", "random", "leader_last"]), "Default listed"),
+                Field::optional(
+                    "order",
+                    Kind::Choice(&["listed", "reversed", "random", "leader_last"]),
+                    "Default listed",
+                ),
+                Field::optional(
+                    "batch",
+                    Kind::Count,
+                    "How many nodes go through the steps side by side (default 1). The next batch waits for all of them",
+                ),
             ]),
             read: read_for_each,
         },
@@ -345,14 +358,20 @@ fn read_traffic<S: System>(reader: &mut Reader<S>, args: &Args) -> Result<Traffi
 }
 
 fn read_for_each<S: System>(reader: &mut Reader<S>, args: &Args) -> Result<Action<S>> {
-    let orders = [("listed", Order::Listed), ("random", Order::Random), ("leader_last", Order::LeaderLast)];
+    let orders = [
+        ("listed", Order::Listed),
+        ("reversed", Order::Reversed),
+        ("random", Order::Random),
+        ("leader_last", Order::LeaderLast),
+    ];
     let order = args.read("order", |order| order.choice(&orders))?.unwrap_or(Order::Listed);
     let nodes = reader.node(args)?;
     let outer_words = reader.bound.len();
-    let word = args.read("as", |word| reader.bind(word))?;
+    let batch = args.read("batch", |batch| batch.count_in(1..=limits::HOSTS as u32))?.unwrap_or(1) as usize;
+    let word = args.read("as", |word| reader.bind(word, reader.reach(nodes)))?;
     let steps = reader.looped_steps(args.need("steps")?, 1, reader.handles.len().min(limits::HOSTS) as u64)?;
     if word.is_some() {
         reader.bound.remove(outer_words);
     }
-    Ok(Action::ForEach { nodes, word, order, steps })
+    Ok(Action::ForEach { nodes, word, order, batch, steps })
 }

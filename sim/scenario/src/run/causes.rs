@@ -13,6 +13,10 @@ pub enum Sort {
     Notable,
     /// A change that matters only as a cause.
     Detail,
+    /// Writes ceased to succeed, or succeeded again.
+    Impact,
+    /// The run got stuck.
+    Stuck,
     /// An invariant broke.
     Broke,
     /// An invariant holds again.
@@ -41,6 +45,8 @@ pub struct History {
     pub happenings: Vec<Happening>,
     /// The index of each invariant's first violation.
     pub violations: BTreeMap<String, usize>,
+    /// The index of the happening at which the run got stuck.
+    pub stuck: Option<usize>,
     writers: BTreeMap<Location, usize>,
 }
 
@@ -55,8 +61,10 @@ impl History {
     }
 
     /// A happening and all its causes, the nearest first.
-    fn ancestry(&self, index: Option<usize>) -> Vec<usize> {
-        let (mut queue, mut seen, mut nearest_first) = (VecDeque::from_iter(index), BTreeSet::new(), Vec::new());
+    fn ancestry(&self, index: usize) -> Vec<usize> {
+        let mut queue = VecDeque::from([index]);
+        let mut seen = BTreeSet::new();
+        let mut nearest_first = Vec::new();
         while let Some(index) = queue.pop_front() {
             if seen.insert(index) {
                 nearest_first.push(index);
@@ -66,23 +74,10 @@ impl History {
         nearest_first
     }
 
-    /// The invariant that tells most of the first failure: the first to break, or a later one that has all its causes
-    /// and more, if they number at most `most`.
-    pub fn principal(&self, most: usize) -> Option<&str> {
-        let first = self.violations.values().min().copied()?;
-        let tells = |(_, index): &(&String, &usize)| {
-            let ancestry = self.ancestry(Some(**index));
-            let goes_on =
-                ancestry.len() <= most && self.happenings[first].causes.iter().all(|cause| ancestry.contains(cause));
-            (if goes_on { ancestry.len() } else { 0 }, std::cmp::Reverse(**index))
-        };
-        self.violations.iter().max_by_key(tells).map(|(name, _)| name.as_str())
-    }
-
-    /// The invariant's first violation and what led to it, oldest first, and how many more causes there are. The
+    /// A happening and what led to it, oldest first, and how many more causes there are. The
     /// nearest causes are kept, and room is left for the nearest steps.
-    pub fn chain(&self, invariant: &str, most: usize) -> (Vec<usize>, usize) {
-        let nearest_first = self.ancestry(self.violations.get(invariant).copied());
+    pub fn chain(&self, happening: usize, most: usize) -> (Vec<usize>, usize) {
+        let nearest_first = self.ancestry(happening);
         let is_step = |index: &&usize| self.happenings[**index].sort == Sort::Step;
         let mut kept: BTreeSet<usize> = nearest_first.iter().filter(is_step).take(most / 3).copied().collect();
         for &index in &nearest_first {

@@ -10,7 +10,7 @@ use crate::plan::Condition;
 use crate::{Driver, Findings, Picks, System};
 
 /// How long nothing must change for a system to be settled.
-const SETTLING_TIME: Duration = Duration::mins(3);
+pub(super) const SETTLING_TIME: Duration = Duration::mins(3);
 
 impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
     /// Whether the condition holds now. If mere time could change that, `recheck` is brought forward to when.

@@ -94,6 +94,7 @@ impl<S: System, D: Driver<S>> Cue<'_, S, D> {
     /// Records that one of the aftermath's checks has failed.
     pub fn fail_follow_up(&self, node: Option<HostId>, detail: String) {
         self.stage.violate(FOLLOW_UP, node, detail);
+        self.stage.has_found_damage.set(true);
     }
 
     /// Ends the run with the outcome `error`.

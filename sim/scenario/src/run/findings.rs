@@ -37,11 +37,19 @@ pub struct Findings {
     pub(super) wanted: Option<Subject>,
     pub(super) reason: Option<String>,
     pub(super) grounds: Vec<Key>,
+    pub(super) is_vacuous: bool,
 }
 
 impl Default for Findings {
     fn default() -> Self {
-        Self { subjects: Vec::new(), recheck: Time::NEVER, wanted: None, reason: None, grounds: Vec::new() }
+        Self {
+            subjects: Vec::new(),
+            recheck: Time::NEVER,
+            wanted: None,
+            reason: None,
+            grounds: Vec::new(),
+            is_vacuous: false,
+        }
     }
 }
 
@@ -60,6 +68,12 @@ impl Findings {
         if self.wanted.is_some() && self.subjects.last() == self.wanted.as_ref() {
             self.grounds.extend(keys());
         }
+    }
+
+    /// Says that there is nothing to check yet, such as no write that could be lost. An invariant that says so
+    /// throughout a run has not held in it.
+    pub fn nothing_to_check(&mut self) {
+        self.is_vacuous = true;
     }
 
     /// Asks to be checked again at that time, even if nothing has changed by then.

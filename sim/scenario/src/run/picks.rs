@@ -5,6 +5,7 @@ use std::ops::Index;
 
 use churnsim_engine::{Duration, DurationRange, HostId, Hosts, Rng};
 
+use super::stage::Stage;
 use crate::plan::{Selector, Slots};
 use crate::{Done, Drawn, Driver, Failure, Nodes, System};
 
@@ -17,22 +18,27 @@ pub struct Picks {
 
 impl Picks {
     /// `bound` looks up a word bound with `as`.
-    pub(super) fn resolve<S: System>(
+    pub(super) fn resolve<S: System, D: Driver<S>>(
         slots: &Slots,
-        driver: &impl Driver<S>,
+        stage: &Stage<S, D>,
         bound: impl Fn(&str) -> Vec<HostId>,
         rng: &mut Rng,
     ) -> Done<Self> {
+        let driver = &*stage.driver.borrow();
         let all = driver.hosts();
+        let existing = || all.ids().filter(|&host| driver.exists(host));
         let durations = slots.durations.iter().map(|range| rng.within(*range)).collect();
         let resolve = |selectors: &Vec<(String, Selector)>| {
             let mut hosts = Vec::new();
             for (word, selector) in selectors {
                 let found = match selector {
-                    Selector::All => all.ids().filter(|&host| driver.exists(host)).collect(),
+                    Selector::All => existing().collect(),
+                    Selector::Zone(zone) => {
+                        existing().filter(|&host| stage.zones.borrow().of(host) == Some(*zone)).collect()
+                    }
                     Selector::Group(group) => driver.select(*group, rng),
                     Selector::Bound => bound(word),
-                    Selector::Handle => all.find(word).into_iter().collect(),
+                    Selector::Host(first_owner) => named(driver, word, first_owner.as_deref()),
                 };
                 if found.is_empty() {
                     return Err(Failure::NoNode(word.clone()));
@@ -61,7 +67,7 @@ impl Picks {
     /// What a reader of the step cannot tell from its text, such as `leader = s2, drew 41s`.
     pub(super) fn explain(&self, slots: &Slots, all: &Hosts) -> Vec<String> {
         let nodes = slots.nodes.iter().zip(&self.hosts).filter_map(|(selectors, hosts)| match selectors.as_slice() {
-            [(word, Selector::Group(_) | Selector::Bound)] if hosts.len() <= 7 => {
+            [(word, Selector::Group(_) | Selector::Zone(_) | Selector::Bound)] if hosts.len() <= 7 => {
                 Some(format!("{word} = {}", hosts.iter().map(|&host| all.handle(host)).collect::<Vec<_>>().join(" ")))
             }
             _ => None,
@@ -71,6 +77,22 @@ impl Picks {
         parts.dedup();
         parts
     }
+}
+
+/// The host with that handle. Failing that, the hosts that have that name, or that ran under it, or that had it first.
+fn named<S: System>(driver: &impl Driver<S>, word: &str, first_owner: Option<&str>) -> Vec<HostId> {
+    let hosts = driver.hosts();
+    if let Some(host) = hosts.find(word) {
+        return vec![host];
+    }
+    let name = hosts.known_name(word);
+    let has_name = |host: HostId| Some(hosts[host].identity.name) == name;
+    let ran_under_name = |host: HostId| Some(hosts[host].started_as.name) == name;
+    let is_owner = |host: HostId| has_name(host) && driver.exists(host);
+    let was_first_owner = |host: HostId| Some(hosts.handle(host)) == first_owner;
+    let tests: [&dyn Fn(HostId) -> bool; 4] = [&is_owner, &has_name, &ran_under_name, &was_first_owner];
+    let mut found = tests.into_iter().map(|test| hosts.ids().filter(|&host| test(host)).collect::<Vec<_>>());
+    found.find(|hosts| !hosts.is_empty()).unwrap_or_default()
 }
 
 impl Index<Nodes> for Picks {

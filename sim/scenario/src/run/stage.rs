@@ -1,18 +1,20 @@
 //! The loop that alternates between the scripts and the system, and keeps the record of a run.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::pin::pin;
 use std::task::{Context, Waker};
 
 use churnsim_engine::{Digest, Duration, FaultId, HostId, Key, Rng, Time};
 
+use super::film::Frame;
 use super::watch::Watch;
-use crate::plan::{Begin, Memo};
+use super::zones::Zones;
+use crate::plan::{ASSERT, BUDGET, Begin, COMMON, Memo};
 use crate::{Cue, Driver, Entry, Picks, Plan, Run, RunError, Stuck, System, Violation, Wake, limits};
 
 /// How long the boot may take, and how long windows that keep opening may prolong a run.
-const PATIENCE: Duration = Duration::hours(1);
+pub(super) const PATIENCE: Duration = Duration::hours(1);
 
 /// How to run a seed. Only the limit on events can change its verdict.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +52,13 @@ pub(super) struct Stage<'a, S: System, D> {
     pub memo: RefCell<Memo>,
     /// The faults that end by themselves, and when.
     pub timed_faults: RefCell<Vec<(Time, FaultId)>>,
+    pub zones: RefCell<Zones>,
+    /// Whether a follow-up check has failed since the invariants were last looked at.
+    pub has_found_damage: Cell<bool>,
+    /// The invariants that the run has checked.
+    pub judged: RefCell<BTreeSet<&'a str>>,
+    /// The numbers of the steps that could have violated `assert`, and have run.
+    pub asserted: RefCell<BTreeSet<&'a str>>,
 }
 
 impl<S: System> Plan<S> {
@@ -69,6 +78,10 @@ impl<S: System> Plan<S> {
             executed_steps: Cell::new(0),
             memo: RefCell::default(),
             timed_faults: RefCell::default(),
+            zones: RefCell::default(),
+            has_found_damage: Cell::new(false),
+            judged: RefCell::default(),
+            asserted: RefCell::default(),
         };
         // A panic must not cost the trace that leads up to it.
         let played = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| stage.play()));
@@ -77,10 +90,12 @@ impl<S: System> Plan<S> {
         }
         stage.trace_log();
         stage.keep_state();
-        stage.shoot(true);
+        stage.shoot(Frame::Key);
         let (digest, events) = stage.driver.borrow().progress();
         let coverage = stage.driver.borrow_mut().take_coverage();
-        let mut run = Run { digest, events, coverage, simulated: stage.elapsed(stage.now()), ..stage.run.take() };
+        let unchecked = stage.unchecked();
+        let mut run =
+            Run { digest, events, coverage, unchecked, simulated: stage.elapsed(stage.now()), ..stage.run.take() };
         run.violations.sort_by_key(|violation| violation.at);
         run.trace.sort_by_key(|moment| moment.at);
         run
@@ -109,14 +124,54 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
         self.origin.set(Some(self.now()));
         self.driver.borrow_mut().begin(self.plan.loss, &self.plan.patterns);
         let mut watch = Watch::new(self);
-        self.drive(Some(&mut watch), async {
-            match self.run_steps(&self.plan.steps, None).await {
-                Ok(()) if self.plan.has_aftermath => self.aftermath().await,
-                Ok(()) => {}
-                Err(halt) => self.run.borrow_mut().stuck = Some(halt.stuck),
+        let result = self.watch_procedure(&mut watch);
+        if result.is_ok() {
+            watch.stop_metering(self);
+        }
+        let watched = self.plan.invariants.watched.iter().zip(watch.checked());
+        self.judged
+            .borrow_mut()
+            .extend(watched.filter(|(_, was_checked)| *was_checked).map(|(it, _)| it.name.as_str()));
+        result
+    }
+
+    fn watch_procedure(&'a self, watch: &mut Watch) -> Result<(), RunError> {
+        match self.drive(Some(watch), self.run_steps(&self.plan.steps, None))? {
+            Ok(()) if self.plan.has_aftermath => self.aftermath(watch)?,
+            Ok(()) => {}
+            Err(halt) => {
+                self.trace_stuck(&halt.stuck);
+                self.run.borrow_mut().stuck = Some(halt.stuck);
             }
-        })?;
-        self.close_windows(&mut watch)
+        }
+        self.close_windows(watch)
+    }
+
+    /// The invariants that are on, and of which the run shows nothing.
+    fn unchecked(&self) -> Vec<String> {
+        let plan = self.plan;
+        let run = self.run.borrow();
+        let asserted = self.asserted.borrow().len();
+        let was_checked = |name: &str| match name {
+            _ if run.violation(name).is_some() => true,
+            // A run that ends early has not shown what its later assertions would.
+            ASSERT if run.stuck.is_some() => asserted == plan.assertions,
+            ASSERT => asserted > 0 || plan.assertions == 0,
+            BUDGET => plan.budget.is_empty() || run.impact.is_some() && run.stuck.is_none(),
+            _ => self.judged.borrow().contains(name),
+        };
+        let watched = plan.invariants.watched.iter().map(|watched| watched.name.as_str());
+        let names = watched.chain(COMMON.iter().map(|(name, ..)| *name)).filter(|name| !plan.invariants.is_off(name));
+        names.filter(|name| !was_checked(name)).map(str::to_owned).collect()
+    }
+
+    pub fn place_new_hosts(&self) {
+        self.zones.borrow_mut().place_new_hosts(self.plan.zones, &*self.driver.borrow());
+    }
+
+    /// The error that a script or a condition has ended the run with.
+    pub fn take_error(&self) -> Result<(), RunError> {
+        self.run.borrow_mut().error.take().map_or(Ok(()), Err)
     }
 
     async fn boot(&self, cue: &Cue<'a, S, D>) -> crate::Done {
@@ -128,19 +183,18 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
     }
 
     /// Polls a script and advances the system in turn, until the script is done.
-    fn drive<T>(&self, mut watch: Option<&mut Watch>, script: impl Future<Output = T>) -> Result<T, RunError> {
+    pub fn drive<T>(&self, mut watch: Option<&mut Watch>, script: impl Future<Output = T>) -> Result<T, RunError> {
         let mut script = pin!(script);
         loop {
             self.wake.set(Time::NEVER);
             self.end_timed_faults();
             let revision = self.driver.borrow().revision();
             let progress = script.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            self.place_new_hosts();
             if let Some(watch) = watch.as_deref_mut() {
                 watch.update(self);
             }
-            if let Some(error) = self.run.borrow_mut().error.take() {
-                return Err(error);
-            }
+            self.take_error()?;
             if let std::task::Poll::Ready(result) = progress {
                 return Ok(result);
             }
@@ -154,12 +208,12 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
         }
     }
 
-    fn advance(&self, until: Time, watch: Option<&mut Watch>) -> Result<Wake, RunError> {
+    pub fn advance(&self, until: Time, watch: Option<&mut Watch>) -> Result<Wake, RunError> {
         let end = self.origin.get().unwrap_or_default() + limits::RUN_TIME;
         if self.now() >= end && until > end {
             return Err(RunError::Limit(format!("the run passed the limit of {}", limits::RUN_TIME)));
         }
-        let glance = watch.as_ref().map_or(Time::NEVER, |watch| watch.next_look()).min(self.shoot(false));
+        let glance = watch.as_ref().map_or(Time::NEVER, |watch| watch.next_look()).min(self.shoot(Frame::Routine));
         // Just after the instant, so that all its events and steps are in.
         let state_due = self
             .origin
@@ -176,36 +230,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
         Ok(wake)
     }
 
-    /// Goes on until no clock of a `within` invariant is running, or stopped by a fault that will end.
-    fn close_windows(&self, watch: &mut Watch) -> Result<(), RunError> {
-        let mut give_up = Time::ZERO;
-        loop {
-            let next_heal = self.timed_faults.borrow().iter().map(|(end, _)| *end).min();
-            let until = match (watch.last_deadline(), next_heal) {
-                (None, Some(heal)) if watch.has_stopped_clock() => heal,
-                (None, _) => return Ok(()),
-                (Some(deadline), _) => {
-                    if give_up == Time::ZERO {
-                        give_up = deadline + PATIENCE;
-                    }
-                    if self.now() >= give_up {
-                        return Ok(());
-                    }
-                    deadline.min(next_heal.unwrap_or(Time::NEVER))
-                }
-            };
-            self.advance(until, Some(watch))?;
-            if self.end_timed_faults() {
-                give_up = Time::ZERO;
-                watch.update(self);
-            }
-            if let Some(error) = self.run.borrow_mut().error.take() {
-                return Err(error);
-            }
-        }
-    }
-
-    fn end_timed_faults(&self) -> bool {
+    pub fn end_timed_faults(&self) -> bool {
         let now = self.now();
         let ended: Vec<_> = self.timed_faults.borrow_mut().extract_if(.., |(end, _)| *end <= now).collect();
         for (_, fault) in &ended {
@@ -255,9 +280,13 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
 
     /// Records a violation of an invariant that is judged once, at this instant.
     pub fn violate(&self, invariant: &str, node: Option<HostId>, detail: String) {
+        self.violate_because(invariant, node, detail, Self::default_grounds(node));
+    }
+
+    /// The same, with the state that it rests on.
+    pub fn violate_because(&self, invariant: &str, node: Option<HostId>, detail: String, grounds: Vec<Key>) {
         if !self.plan.invariants.is_off(invariant) {
             let at = self.elapsed(self.now());
-            let grounds = Self::default_grounds(node);
             let node = node.map(|host| self.driver.borrow().hosts().handle(host).to_owned());
             self.record(
                 Violation { invariant: invariant.to_owned(), node, at, since: at, healed: None, detail },
@@ -273,6 +302,8 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
             return;
         }
         self.trace_violation(&violation, grounds);
+        let is_first = self.run.borrow().violation(&violation.invariant).is_none();
+        self.shoot_at(violation.at, if is_first { Frame::Exact } else { Frame::Key });
         let violations = &mut self.run.borrow_mut().violations;
         match violations.iter_mut().find(|known| known.invariant == violation.invariant) {
             Some(known) => known.healed = None,

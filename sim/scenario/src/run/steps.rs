@@ -1,6 +1,7 @@
 //! The step interpreter.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use churnsim_engine::{Duration, Effect, Fault, HostId, HostSet, Rule, Time};
 
@@ -25,22 +26,26 @@ enum Setback {
     Inner(Halt),
 }
 
-/// The words of the `for_each` steps around a step, innermost first.
+/// One turn of a `for_each`, with the words that were bound in it. The turns of one batch each have their own.
 pub(super) struct Scope<'s> {
-    word: Option<&'s str>,
-    host: HostId,
+    bindings: RefCell<BTreeMap<String, Vec<HostId>>>,
     outer: Option<&'s Scope<'s>>,
 }
 
+/// The bindings of the turns around a step, from the innermost.
+fn bindings_of<'s>(scope: Option<&'s Scope<'s>>) -> impl Iterator<Item = &'s RefCell<BTreeMap<String, Vec<HostId>>>> {
+    std::iter::successors(scope, |scope| scope.outer).map(|scope| &scope.bindings)
+}
+
 impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
-    pub async fn run_steps(&'a self, steps: &[Step<S>], scope: Option<&Scope<'_>>) -> Result<(), Halt> {
+    pub async fn run_steps(&'a self, steps: &'a [Step<S>], scope: Option<&Scope<'_>>) -> Result<(), Halt> {
         for step in steps {
             Box::pin(self.run_step(step, scope)).await?;
         }
         Ok(())
     }
 
-    async fn run_step(&'a self, step: &Step<S>, scope: Option<&Scope<'_>>) -> Result<(), Halt> {
+    async fn run_step(&'a self, step: &'a Step<S>, scope: Option<&Scope<'_>>) -> Result<(), Halt> {
         self.executed_steps.set(self.executed_steps.get() + 1);
         if self.executed_steps.get() > limits::STEPS {
             self.abort(RunError::Limit(format!("the run passed the limit of {} executed steps", limits::STEPS)));
@@ -58,6 +63,9 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
                 Halt { stuck, failure }
             }
         });
+        if step.is_assertion && !matches!(result, Err(Halt { failure: Failure::NoNode(_), .. })) {
+            self.asserted.borrow_mut().insert(&step.number);
+        }
         match (result, step.expectation) {
             (Ok(()), Expectation::MustFail) => {
                 self.violate(ASSERT, None, format!("{} succeeded, though it must fail", label()));
@@ -75,24 +83,22 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
         Ok(())
     }
 
-    async fn attempt(&'a self, step: &Step<S>, scope: Option<&Scope<'_>>) -> Result<(), Setback> {
+    async fn attempt(&'a self, step: &'a Step<S>, scope: Option<&Scope<'_>>) -> Result<(), Setback> {
         let mut rng = self.rng(step.stream);
         let bound = |word: &str| {
-            let looped = std::iter::successors(scope, |scope| scope.outer).find(|scope| scope.word == Some(word));
-            looped
-                .map(|scope| vec![scope.host])
-                .or_else(|| self.bindings.borrow().get(word).cloned())
-                .unwrap_or_default()
+            let mut all = bindings_of(scope).chain([&self.bindings]);
+            all.find_map(|bindings| bindings.borrow().get(word).cloned()).unwrap_or_default()
         };
-        let picks = Picks::resolve(&step.slots, &*self.driver.borrow(), bound, &mut rng);
+        self.place_new_hosts();
+        let picks = Picks::resolve(&step.slots, self, bound, &mut rng);
         self.trace_step(step, picks.as_ref().ok());
         let cue = Cue { stage: self, picks: picks.map_err(Setback::Own)?, rng: RefCell::new(rng) };
-        self.bind(step, cue.picks.subjects());
+        self.bind(step, cue.picks.subjects(), scope);
         let script = async {
             if step.action.has_steps() {
                 self.run_block(&cue, &step.action, scope).await.map_err(Setback::Inner)
             } else {
-                self.perform(&cue, step).await.map_err(Setback::Own)
+                self.perform(&cue, step, scope).await.map_err(Setback::Own)
             }
         };
         // The default covers what blocks on the system, not the time that the step itself says it will take.
@@ -111,29 +117,39 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
         .map_err(Setback::Own)?
     }
 
-    fn bind(&self, step: &Step<S>, hosts: &[HostId]) {
+    fn bind(&self, step: &Step<S>, hosts: &[HostId], scope: Option<&Scope<'_>>) {
         if let Some(word) = step.binds.as_ref().filter(|_| !hosts.is_empty()) {
-            self.bindings.borrow_mut().insert(word.clone(), hosts.to_vec());
+            for bindings in bindings_of(scope).chain([&self.bindings]) {
+                bindings.borrow_mut().insert(word.clone(), hosts.to_vec());
+            }
         }
     }
 
     async fn run_block(
         &'a self,
         cue: &Cue<'a, S, D>,
-        action: &Action<S>,
+        action: &'a Action<S>,
         scope: Option<&Scope<'_>>,
     ) -> Result<(), Halt> {
         match action {
-            Action::ForEach { nodes, word, order, steps } => {
-                let mut hosts = cue.picks[*nodes].to_vec();
-                if matches!(order, Order::Random) {
-                    cue.rng().shuffle(&mut hosts);
+            Action::ForEach { nodes, word, order, batch, steps } => {
+                let mut waiting = cue.picks[*nodes].to_vec();
+                match order {
+                    Order::Random => cue.rng().shuffle(&mut waiting),
+                    Order::Reversed => waiting.reverse(),
+                    Order::Listed | Order::LeaderLast => {}
                 }
-                while !hosts.is_empty() {
-                    // Leadership can move on the way, so the leader is looked up before each turn.
+                let turn = async |host| {
+                    let bindings = RefCell::new(word.iter().map(|word| (word.clone(), vec![host])).collect());
+                    self.run_steps(steps, Some(&Scope { bindings, outer: scope })).await
+                };
+                while !waiting.is_empty() {
+                    // Leadership can move on the way, so the leader is looked up before each batch.
                     let leaders = if matches!(order, Order::LeaderLast) { self.leaders(cue) } else { Vec::new() };
-                    let host = hosts.remove(hosts.iter().position(|host| !leaders.contains(host)).unwrap_or(0));
-                    self.run_steps(steps, Some(&Scope { word: word.as_deref(), host, outer: scope })).await?;
+                    let count = waiting.len().min(*batch);
+                    let mut next =
+                        || waiting.remove(waiting.iter().position(|host| !leaders.contains(host)).unwrap_or(0));
+                    try_all((0..count).map(|_| turn(next()))).await?;
                 }
             }
             Action::Parallel(branches) => {
@@ -158,7 +174,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
         group.map(|group| self.driver.borrow().select(Group(group), &mut cue.rng())).unwrap_or_default()
     }
 
-    async fn perform(&self, cue: &Cue<'a, S, D>, step: &Step<S>) -> Done {
+    async fn perform(&self, cue: &Cue<'a, S, D>, step: &Step<S>, scope: Option<&Scope<'_>>) -> Done {
         let picks = &cue.picks;
         let lasts = step.lasts.map(|lasts| picks[lasts]);
         match &step.action {
@@ -212,7 +228,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
                 }
                 (false, _) => return Err(Failure::Refused("the condition is false".into())),
             },
-            Action::System(verb) => self.bind(step, &D::perform(cue, verb).await?),
+            Action::System(verb) => self.bind(step, &D::perform(cue, verb).await?, scope),
             Action::ForEach { .. } | Action::Parallel(_) | Action::OneOf(_) | Action::Repeat { .. } => {
                 unreachable!("a block is not performed")
             }

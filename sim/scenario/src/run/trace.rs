@@ -2,9 +2,10 @@
 
 use churnsim_engine::{Duration, Fact, HostId, Key, Time};
 
+use super::film::Frame;
 use super::stage::Stage;
 use crate::plan::{Action, Step};
-use crate::{Draw, Driver, Entry, Moment, Picks, Sort, State, System, Violation};
+use crate::{Draw, Driver, Entry, Moment, Picks, Sort, State, Stuck, System, Violation};
 
 impl<S: System, D: Driver<S>> Stage<'_, S, D> {
     pub fn trace(&self, entry: impl FnOnce() -> Entry) {
@@ -14,11 +15,7 @@ impl<S: System, D: Driver<S>> Stage<'_, S, D> {
     }
 
     pub fn trace_step(&self, step: &Step<S>, picks: Option<&Picks>) {
-        let is_first = || self.run.borrow().draws.iter().all(|draw| draw.step != step.number);
-        if let Some(picks) = picks.filter(|picks| picks.drawn(&step.slots).next().is_some() && is_first()) {
-            let draws = picks.drawn(&step.slots).map(|(range, value)| Draw { step: step.number.clone(), range, value });
-            self.run.borrow_mut().draws.extend(draws);
-        }
+        picks.into_iter().for_each(|picks| self.keep_draws(step, picks));
         if !self.is_traced {
             return;
         }
@@ -39,11 +36,37 @@ impl<S: System, D: Driver<S>> Stage<'_, S, D> {
         self.trace_at(self.elapsed(self.now()), entry, written, read.unwrap_or_default());
     }
 
+    fn keep_draws(&self, step: &Step<S>, picks: &Picks) {
+        let draws = &mut self.run.borrow_mut().draws;
+        for (range, value) in picks.drawn(&step.slots) {
+            match draws.iter_mut().find(|draw| draw.step == step.number && draw.range == range) {
+                Some(draw) => {
+                    draw.least = draw.least.min(value);
+                    draw.most = draw.most.max(value);
+                    draw.turns.extend((draw.turns.len() < Draw::TURNS).then_some(value));
+                }
+                None => {
+                    draws.push(Draw { step: step.number.clone(), range, least: value, most: value, turns: vec![value] })
+                }
+            }
+        }
+    }
+
     pub fn trace_violation(&self, violation: &Violation, grounds: Vec<Key>) {
         if self.is_traced {
             self.trace_at(violation.at, Entry::Broke(violation.clone()), Vec::new(), grounds);
         }
-        self.shoot(true);
+    }
+
+    pub fn trace_outage(&self, text: String, grounds: Vec<Key>) {
+        self.trace_at(self.elapsed(self.now()), Entry::Impact(text), Vec::new(), grounds);
+    }
+
+    pub fn trace_stuck(&self, stuck: &Stuck) {
+        if self.is_traced {
+            self.trace_at(stuck.at, Entry::Stuck(stuck.clone()), Vec::new(), Self::default_grounds(None));
+        }
+        self.shoot_at(stuck.at, Frame::Exact);
     }
 
     /// For a violation that does not say what it read.
@@ -67,6 +90,11 @@ impl<S: System, D: Driver<S>> Stage<'_, S, D> {
                 run.history.violations.entry(violation.invariant.clone()).or_insert(run.history.happenings.len());
                 (Sort::Broke, format!("{} breaks: {}", violation.invariant, violation.detail), violation.node.clone())
             }
+            Entry::Stuck(stuck) => {
+                run.history.stuck = Some(run.history.happenings.len());
+                (Sort::Stuck, format!("stuck in {}: {}", stuck.step, stuck.reason), None)
+            }
+            Entry::Impact(text) => (Sort::Impact, text.clone(), None),
             Entry::Healed(invariant) => (Sort::Healed, format!("{invariant} holds again"), None),
             Entry::Log { node, text, .. } => (Sort::Detail, text.clone(), Some(node.clone())),
         };
@@ -95,10 +123,15 @@ impl<S: System, D: Driver<S>> Stage<'_, S, D> {
     }
 
     /// Returns when the film wants to look again.
-    pub fn shoot(&self, is_key_frame: bool) -> Time {
+    pub fn shoot(&self, frame: Frame) -> Time {
+        self.shoot_at(self.elapsed(self.now()), frame)
+    }
+
+    /// The same, with the present state standing for that instant, which is now or has just passed.
+    pub fn shoot_at(&self, at: Duration, frame: Frame) -> Time {
         if !self.is_filmed || self.origin.get().is_none() {
             return Time::NEVER;
         }
-        self.run.borrow_mut().film.shoot(&*self.driver.borrow(), self.elapsed(self.now()), is_key_frame)
+        self.run.borrow_mut().film.shoot(&*self.driver.borrow(), at, frame)
     }
 }

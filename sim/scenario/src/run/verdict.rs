@@ -64,6 +64,13 @@ pub struct Violation {
     pub detail: String,
 }
 
+impl Violation {
+    /// Whether it is of a condition that lasts, and not of one instant, as a failed `assert` is.
+    pub fn can_heal(&self) -> bool {
+        crate::plan::COMMON.iter().all(|(name, ..)| *name != self.invariant)
+    }
+}
+
 /// The step at which a run got stuck.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stuck {
@@ -84,15 +91,24 @@ pub struct Measure {
     pub took: Duration,
 }
 
-/// A duration that a step drew.
+/// The durations that a step drew from one range.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Draw {
     /// The step's number.
     pub step: String,
     /// The range that it was drawn from.
     pub range: churnsim_engine::DurationRange,
-    /// What was drawn.
-    pub value: Duration,
+    /// The least that was drawn. A step in a loop draws once in each turn.
+    pub least: Duration,
+    /// The most that was drawn.
+    pub most: Duration,
+    /// What the first turns drew, up to [`Draw::TURNS`].
+    pub turns: Vec<Duration>,
+}
+
+impl Draw {
+    /// How many turns of a loop are told apart.
+    pub const TURNS: usize = 7;
 }
 
 /// Something that happened in a traced run.
@@ -118,6 +134,10 @@ pub enum Entry {
     },
     /// An invariant broke, for the first time or again.
     Broke(Violation),
+    /// Writes have ceased to succeed, or succeed again.
+    Impact(String),
+    /// The run got stuck.
+    Stuck(Stuck),
     /// This invariant holds again.
     Healed(String),
 }
@@ -144,6 +164,10 @@ pub struct Run {
     pub simulated: Duration,
     /// The invariants that broke, in the order in which they did.
     pub violations: Vec<Violation>,
+    /// The invariants that are on, and of which the run shows nothing.
+    pub unchecked: Vec<String>,
+    /// What it cost the system's users, if the system measures that and time 0 came.
+    pub impact: Option<crate::Impact>,
     /// The measures, in the order taken.
     pub measures: Vec<Measure>,
     /// Where it got stuck.
@@ -160,7 +184,7 @@ pub struct Run {
     pub state: Option<crate::State>,
     /// The branches reached, if [`Options::coverage`](crate::Options::coverage) was set.
     pub coverage: churnsim_engine::Coverage,
-    /// The durations drawn from ranges, for the first run of each step.
+    /// The durations drawn from ranges.
     pub draws: Vec<Draw>,
 }
 

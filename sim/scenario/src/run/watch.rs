@@ -1,34 +1,31 @@
-//! Watches the invariants. It only reads the system, and its deadlines are arithmetic, not events.
+//! Watches the invariants and the impact. It only reads the system, and its deadlines are arithmetic, not events.
 
 use churnsim_engine::{Digest, Duration, HostId, Rng, Time};
 
+use super::gauge::{Allowance, Blame, Expiry, Gauge};
+use super::meter::Meter;
 use super::stage::Stage;
-use crate::plan::Check;
-use crate::{Driver, Entry, Findings, Picks, Subject, System, Violation, pace};
+use crate::plan::{Check, Watched};
+use crate::{Driver, Entry, Findings, Picks, Subject, System, Violation, Window, pace};
 
 /// In a large run, the start and end of a window may be seen this fraction of it late.
 const BLUR: u64 = 100;
+/// Once nothing has changed for this long after the aftermath's checks, a change is no longer their doing.
+const AFTERMATH_ECHO: Duration = Duration::secs(30);
 
-/// How long a condition has been false for one subject.
-struct Clock {
-    subject: Subject,
-    since: Time,
-    state: ClockState,
+/// Whether the aftermath is disturbing the system.
+#[derive(Clone, Copy)]
+enum Phase {
+    Undisturbed,
+    Probed,
+    Calming { last_change: Time },
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum ClockState {
-    Running { deadline: Time },
-    Stopped { remaining: Duration },
-    Expired,
-}
-
-/// One invariant's clocks, sorted by subject.
-struct Gauge {
-    /// `None` is `always`.
-    window: Option<Duration>,
-    clocks: Vec<Clock>,
+/// One invariant, as it is watched.
+struct Monitor {
+    gauge: Gauge,
     is_broken: bool,
+    was_checked: bool,
     /// In a large run: the earliest time for the next look, and whether a change is waiting for it.
     rests_until: Time,
     is_overdue: bool,
@@ -37,7 +34,10 @@ struct Gauge {
 }
 
 pub(super) struct Watch {
-    gauges: Vec<Gauge>,
+    monitors: Vec<Monitor>,
+    /// `None` once measuring has ended, or if the system cannot be measured.
+    meter: Option<Meter>,
+    phase: Phase,
     findings: Findings,
     seen_revision: Option<u64>,
     next_look: Time,
@@ -45,14 +45,14 @@ pub(super) struct Watch {
 
 impl Watch {
     pub fn new<S: System, D: Driver<S>>(stage: &Stage<S, D>) -> Self {
-        let gauges = stage.plan.invariants.watched.iter().map(|watched| {
-            let rng = || stage.rng(Digest::of("invariant").with(Digest::of(&watched.name).value()));
-            let window =
-                watched.within.map(|range| if range.low == range.high { range.low } else { rng().within(range) });
-            let rng = matches!(watched.check, Check::Own { .. }).then(rng);
-            Gauge { window, clocks: Vec::new(), is_broken: false, rests_until: Time::ZERO, is_overdue: false, rng }
-        });
-        Self { gauges: gauges.collect(), findings: Findings::default(), seen_revision: None, next_look: Time::NEVER }
+        Self {
+            monitors: stage.plan.invariants.watched.iter().map(|watched| Monitor::new(stage, watched)).collect(),
+            meter: Some(Meter::new(stage.now())),
+            phase: Phase::Undisturbed,
+            findings: Findings::default(),
+            seen_revision: None,
+            next_look: Time::NEVER,
+        }
     }
 
     /// When a verdict can change though the system does not.
@@ -62,36 +62,73 @@ impl Watch {
 
     /// When all running clocks of invariants that are not broken will have run out.
     pub fn last_deadline(&self) -> Option<Time> {
-        let looks =
-            self.gauges.iter().filter(|gauge| gauge.is_overdue && !gauge.is_broken).map(|gauge| gauge.rests_until);
-        self.undecided().filter_map(ClockState::expiry).chain(looks).max()
+        let looks = self.undecided().filter(|monitor| monitor.is_overdue).map(|monitor| monitor.rests_until);
+        self.undecided().flat_map(|monitor| monitor.gauge.expiries()).chain(looks).max()
     }
 
     pub fn has_stopped_clock(&self) -> bool {
-        self.undecided().any(|state| matches!(state, ClockState::Stopped { .. }))
+        self.undecided().any(|monitor| monitor.gauge.has_stopped_clock())
     }
 
-    fn undecided(&self) -> impl Iterator<Item = ClockState> {
-        self.gauges.iter().filter(|gauge| !gauge.is_broken).flat_map(|gauge| &gauge.clocks).map(|clock| clock.state)
+    /// Whether an outage is under way whose length counts.
+    pub fn is_metering<S: System, D: Driver<S>>(&self, stage: &Stage<S, D>) -> bool {
+        self.meter.as_ref().is_some_and(|meter| meter.is_running(stage))
+    }
+
+    fn undecided(&self) -> impl Iterator<Item = &Monitor> {
+        self.monitors.iter().filter(|monitor| !monitor.is_broken)
+    }
+
+    /// Whether each watched invariant has had anything to check.
+    pub fn checked(&self) -> impl Iterator<Item = bool> {
+        self.monitors.iter().map(|monitor| monitor.was_checked)
+    }
+
+    /// Records the impact, unless that has been done.
+    pub fn stop_metering<S: System, D: Driver<S>>(&mut self, stage: &Stage<S, D>) {
+        if let Some(meter) = self.meter.take() {
+            let impact = meter.finish(stage);
+            stage.run.borrow_mut().impact = Some(impact);
+        }
+    }
+
+    /// The aftermath begins to act on the system.
+    pub fn begin_probing<S: System, D: Driver<S>>(&mut self, stage: &Stage<S, D>) {
+        self.stop_metering(stage);
+        self.phase = Phase::Probed;
+    }
+
+    pub fn end_probing(&mut self, now: Time) {
+        self.phase = Phase::Calming { last_change: now };
     }
 
     /// Looks at every invariant, if the system has changed or a deadline has passed.
     pub fn update<S: System, D: Driver<S>>(&mut self, stage: &Stage<S, D>) {
-        let (now, revision) = (stage.now(), stage.driver.borrow().revision());
-        if self.seen_revision.replace(revision) == Some(revision) && now < self.next_look {
+        let now = stage.now();
+        let revision = stage.driver.borrow().revision();
+        let has_found_damage = stage.has_found_damage.take();
+        if self.seen_revision.replace(revision) == Some(revision) && now < self.next_look && !has_found_damage {
             return;
         }
+        let blame = self.blame(now, stage.driver.borrow().last_change());
         self.findings.recheck = Time::NEVER;
-        let (batch, mut cut_off) = (pace::batch(stage.driver.borrow().hosts()), Vec::new());
-        for (watched, gauge) in stage.plan.invariants.watched.iter().zip(&mut self.gauges) {
-            gauge.is_overdue = now < gauge.rests_until;
-            if gauge.is_overdue {
-                self.findings.recheck_at(gauge.rests_until);
+        match self.meter.as_mut().and_then(|meter| meter.update(stage)) {
+            Some(recheck) => self.findings.recheck_at(recheck),
+            None => self.meter = None,
+        }
+        let batch = pace::batch(stage.driver.borrow().hosts());
+        let mut cut_off = Vec::new();
+        for (watched, monitor) in stage.plan.invariants.watched.iter().zip(&mut self.monitors) {
+            if has_found_damage {
+                monitor.gauge.withdraw_excuses(now);
+                monitor.rests_until = now;
+            }
+            if monitor.rests(now, batch) {
+                self.findings.recheck_at(monitor.rests_until);
                 continue;
             }
-            gauge.rests_until = batch.zip(gauge.window).map_or(now, |(batch, window)| now + batch.min(window / BLUR));
-            gauge.inspect(stage, &watched.check, &mut self.findings);
-            if self.findings.subjects.is_empty() && gauge.clocks.is_empty() {
+            monitor.inspect(stage, &watched.check, &mut self.findings);
+            if self.findings.subjects.is_empty() && monitor.gauge.is_idle() {
                 continue;
             }
             let excuses = matches!(watched.check, Check::BuiltIn(index) if S::INVARIANTS[index].excuses_cut_off);
@@ -100,100 +137,102 @@ impl Watch {
                 |host: HostId| *cut_off[host.index()].get_or_insert_with(|| stage.driver.borrow().is_cut_off(host));
             let is_excused =
                 |subject: Subject| excuses && subject.node.into_iter().chain(subject.other).any(&mut is_cut_off);
-            let expired = gauge.wind(&mut self.findings.subjects, now, is_excused);
-            gauge
-                .clocks
-                .iter()
-                .filter_map(|clock| clock.state.expiry())
-                .for_each(|time| self.findings.recheck_at(time));
-
-            let was_broken = gauge.is_broken;
-            gauge.is_broken = gauge.clocks.iter().any(|clock| clock.state == ClockState::Expired);
-            if let Some((at, since, subject)) = expired.filter(|_| !was_broken) {
-                let mut findings = Findings { wanted: Some(subject), ..Findings::default() };
-                gauge.inspect(stage, &watched.check, &mut findings);
-                let node = subject.node.map(|host| stage.driver.borrow().hosts().handle(host).to_owned());
-                let (at, since, detail) =
-                    (stage.elapsed(at), stage.elapsed(since), findings.reason.unwrap_or_default());
-                if findings.grounds.is_empty() {
-                    findings.grounds = Stage::<S, D>::default_grounds(subject.node.into_iter().chain(subject.other));
-                }
-                stage.record(
-                    Violation { invariant: watched.name.clone(), node, at, since, healed: None, detail },
-                    findings.grounds,
-                );
-            } else if was_broken && !gauge.is_broken {
-                stage.trace(|| Entry::Healed(watched.name.clone()));
-                let violations = &mut stage.run.borrow_mut().violations;
-                let record = violations.iter_mut().find(|violation| violation.invariant == watched.name);
-                record.into_iter().for_each(|record| record.healed = Some(stage.elapsed(now)));
+            let expiry = monitor.gauge.wind(&mut self.findings.subjects, now, blame, is_excused);
+            monitor.gauge.expiries().for_each(|time| self.findings.recheck_at(time));
+            let was_broken = std::mem::replace(&mut monitor.is_broken, monitor.gauge.has_expired_clock());
+            match expiry {
+                Some(expiry) if !was_broken => monitor.record_violation(stage, watched, expiry),
+                // What the aftermath cures, as by moving the leadership, would not have healed by itself.
+                _ if was_broken && !monitor.is_broken && blame == Blame::Procedure => record_healing(stage, watched),
+                _ => {}
             }
         }
         self.next_look = self.findings.recheck.max(now + Duration::micros(1));
     }
-}
 
-impl ClockState {
-    /// The first instant at which a running clock has run out: the window itself is still allowed.
-    fn expiry(self) -> Option<Time> {
-        match self {
-            Self::Running { deadline } => Some(deadline + Duration::micros(1)),
-            _ => None,
+    fn blame(&mut self, now: Time, latest_change: Time) -> Blame {
+        if let Phase::Calming { last_change } = self.phase {
+            let is_calm = now - last_change > AFTERMATH_ECHO;
+            self.phase = if is_calm {
+                Phase::Undisturbed
+            } else {
+                Phase::Calming { last_change: last_change.max(latest_change) }
+            };
         }
+        if matches!(self.phase, Phase::Undisturbed) { Blame::Procedure } else { Blame::Aftermath }
     }
 }
 
-impl Gauge {
-    fn inspect<S: System, D: Driver<S>>(&self, stage: &Stage<S, D>, check: &Check<S>, findings: &mut Findings) {
+impl Monitor {
+    fn new<S: System, D: Driver<S>>(stage: &Stage<S, D>, watched: &Watched<S>) -> Self {
+        let rng = || stage.rng(Digest::of("invariant").with(Digest::of(&watched.name).value()));
+        let window = watched.within.map(|range| if range.low == range.high { range.low } else { rng().within(range) });
+        let default = match watched.check {
+            Check::BuiltIn(index) => match S::INVARIANTS[index].window {
+                Window::Always => Allowance::Nothing,
+                Window::Within(window) => Allowance::Window(window),
+            },
+            Check::Own { .. } => Allowance::Unlimited,
+        };
+        Self {
+            gauge: Gauge::new(window.map_or(Allowance::Nothing, Allowance::Window), default),
+            is_broken: false,
+            was_checked: false,
+            rests_until: Time::ZERO,
+            is_overdue: false,
+            rng: matches!(watched.check, Check::Own { .. }).then(rng),
+        }
+    }
+
+    /// Whether it is too soon for another look, as it can be in a large run.
+    fn rests(&mut self, now: Time, batch: Option<Duration>) -> bool {
+        self.is_overdue = now < self.rests_until;
+        if let (false, Some(batch), Allowance::Window(window)) = (self.is_overdue, batch, self.gauge.allowance()) {
+            self.rests_until = now + batch.min(window / BLUR);
+        }
+        self.is_overdue
+    }
+
+    fn inspect<S: System, D: Driver<S>>(&mut self, stage: &Stage<S, D>, check: &Check<S>, findings: &mut Findings) {
         findings.subjects.clear();
+        findings.is_vacuous = false;
         match check {
             Check::BuiltIn(index) => stage.driver.borrow().inspect(*index, findings),
             Check::Own { condition, slots, text } => {
                 let mut rng = self.rng.clone().expect("the user's invariants have a stream");
-                let picks = Picks::resolve(slots, &*stage.driver.borrow(), |_| Vec::new(), &mut rng);
-                match picks {
+                match Picks::resolve(slots, stage, |_| Vec::new(), &mut rng) {
                     Ok(picks) if stage.holds(condition, &picks, &mut findings.recheck) => {}
                     Ok(_) => findings.fail(Subject::SYSTEM, || format!("{text} is false")),
                     Err(failure) => findings.fail(Subject::SYSTEM, || format!("{text} is false: {failure}")),
                 }
             }
         }
+        self.was_checked |= !findings.is_vacuous || !findings.subjects.is_empty();
     }
 
-    /// Keeps a clock for just these subjects. Returns the deadline, start and subject of the first that ran out now.
-    fn wind(
-        &mut self,
-        subjects: &mut Vec<Subject>,
-        now: Time,
-        mut is_excused: impl FnMut(Subject) -> bool,
-    ) -> Option<(Time, Time, Subject)> {
-        subjects.sort_unstable();
-        subjects.dedup();
-        if !self.clocks.iter().map(|clock| clock.subject).eq(subjects.iter().copied()) {
-            let state = ClockState::Stopped { remaining: self.window.unwrap_or_default() };
-            let mut old = std::mem::take(&mut self.clocks).into_iter().peekable();
-            self.clocks.extend(subjects.iter().map(|&subject| {
-                while old.next_if(|clock| clock.subject < subject).is_some() {}
-                old.next_if(|clock| clock.subject == subject).unwrap_or(Clock { subject, since: now, state })
-            }));
+    fn record_violation<S: System, D: Driver<S>>(&mut self, stage: &Stage<S, D>, watched: &Watched<S>, expiry: Expiry) {
+        let subject = expiry.subject;
+        let mut findings = Findings { wanted: Some(subject), ..Findings::default() };
+        self.inspect(stage, &watched.check, &mut findings);
+        if findings.grounds.is_empty() {
+            findings.grounds = Stage::<S, D>::default_grounds(subject.node.into_iter().chain(subject.other));
         }
-        let mut first = None;
-        for clock in &mut self.clocks {
-            let deadline = match clock.state {
-                ClockState::Expired => continue,
-                ClockState::Running { deadline } => deadline,
-                ClockState::Stopped { remaining } => now + remaining,
-            };
-            clock.state = if deadline < now || self.window.is_none() {
-                let expired = (deadline, clock.since, clock.subject);
-                first = Some(first.map_or(expired, |first| expired.min(first)));
-                ClockState::Expired
-            } else if is_excused(clock.subject) {
-                ClockState::Stopped { remaining: deadline - now }
-            } else {
-                ClockState::Running { deadline }
-            };
-        }
-        first
+        let violation = Violation {
+            invariant: watched.name.clone(),
+            node: subject.node.map(|host| stage.driver.borrow().hosts().handle(host).to_owned()),
+            at: stage.elapsed(expiry.at),
+            since: stage.elapsed(expiry.since),
+            healed: None,
+            detail: findings.reason.unwrap_or_default(),
+        };
+        stage.record(violation, findings.grounds);
+    }
+}
+
+fn record_healing<S: System, D: Driver<S>>(stage: &Stage<S, D>, watched: &Watched<S>) {
+    stage.trace(|| Entry::Healed(watched.name.clone()));
+    let violations = &mut stage.run.borrow_mut().violations;
+    if let Some(violation) = violations.iter_mut().find(|violation| violation.invariant == watched.name) {
+        violation.healed = Some(stage.elapsed(stage.now()));
     }
 }

@@ -14,7 +14,8 @@ fn titles(run: &Run) -> Vec<&str> {
 
 #[track_caller]
 fn passes(steps: &str) -> Run {
-    let run = run(&format!("invariants: {{ up: off }}\naftermath: false\nsteps: [{steps}]"));
+    let lax = "invariants: { up: off, any_time: { holds: { any: [settled, { not: settled }] } } }";
+    let run = run(&format!("{lax}\naftermath: false\nsteps: [{steps}]"));
     assert_eq!(run.outcome(), Outcome::Pass, "{run:#?}");
     run
 }
@@ -95,7 +96,7 @@ fn for_each_goes_in_the_order_asked_for() {
         let run = passes(&format!("for_each: {{ node: [a, b, c], as: it, order: {order}, steps: [restart: it] }}"));
         titles(&run)[1..].iter().map(|title| title.chars().nth_back(1).unwrap()).collect::<String>()
     };
-    assert_eq!([order("listed"), order("leader_last")], ["abc", "bca"]);
+    assert_eq!(["listed", "reversed", "leader_last"].map(order), ["abc", "cba", "bca"]);
     assert_eq!(order("random").chars().collect::<BTreeSet<_>>().len(), 3);
 }
 
@@ -132,4 +133,29 @@ fn an_expr_sees_fields_that_it_does_not_name() {
     for expr in [r#"a["na" + "me"] == "a""#, "a.keys().len() >= 6", "nodes.values().all(|n| n.values().len() >= 6)"] {
         passes(&format!("assert: {{ expr: '{expr}' }}"));
     }
+}
+
+#[test]
+fn a_batch_goes_side_by_side_and_the_next_waits_for_all_of_it() {
+    let turn = "[restart: { node: it, down: 10s..20s }, { assert: { running: it } }]";
+    let run = passes(&format!("for_each: {{ node: all, as: it, batch: 3, steps: {turn} }}"));
+    let starts = |number: &str| {
+        let is_wanted = |moment: &&Moment| matches!(&moment.entry, Entry::Step { number: own, .. } if own == number);
+        run.trace.iter().filter(is_wanted).map(|moment| moment.at).collect::<Vec<_>>()
+    };
+    let slowest = starts("1.2")[2];
+    assert_eq!(starts("1.1"), [secs(0), secs(0), secs(0), slowest]);
+}
+
+#[test]
+fn zones_take_the_hosts_in_turn_and_select_them() {
+    let steps =
+        "[kill: zone1, assert: { all: [{ running: [b, c] }, { not: { any: [{ running: a }, { running: d }] } }] }]";
+    assert_eq!(run(&format!("zones: 3\nsteps: {steps}")).violation("assert"), None);
+    assert!(parse_with("zones: 3\nsteps: [kill: zone4]", &[]).is_err());
+}
+
+#[test]
+fn a_name_that_a_step_gives_selects_its_host() {
+    passes("rename: { node: b, to: web-1 }, kill: web-1, assert: { not: { running: b } }");
 }

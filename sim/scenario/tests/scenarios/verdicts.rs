@@ -41,7 +41,7 @@ fn an_invariant_that_breaks_again_has_not_healed() {
 fn invariants_can_be_adjusted_and_added() {
     assert_eq!(up("restart: a", "invariants: { up: always }").unwrap().at, Duration::ZERO);
     assert_eq!(up("restart: { node: a, down: 5m }", "invariants: { up: { within: 6m } }"), None);
-    assert_eq!(up("kill: a", "invariants: { up: false }"), None);
+    assert_eq!(up("kill: a, until: { running: b }", "invariants: { up: false }"), None);
     let own = "invariants: { most: { holds: { expr: 'nodes.values().filter(|n| n.running).len() > 2' }, within: 5s } }";
     let run = run(&format!("{own}\nsteps: [kill: a, assert: most, kill: b]"));
     assert_eq!(
@@ -90,13 +90,17 @@ fn expectations_speak_only_of_what_they_name() {
     assert!(
         is_met(half, "{ violates: [up] }")
             && is_met(half, "{ violates: up, share: 30%..70% }")
-            && is_met(half, "{ holds: [assert] }")
+            && is_met(half, "{ holds: [settles] }")
     );
     assert!(
         !is_met(half, "pass")
             && !is_met(half, "{ violates: up, share: 90%..100% }")
             && !is_met(half, "{ holds: [up] }")
     );
-    assert!(is_met("start: a", "{ stuck: true }") && !is_met("start: a", "{ holds: [up] }"));
-    assert!(!is_met("assert: { expr: 'loop {}' }", "{ stuck: true }"));
+    assert!(is_met("start: a", "{ holds: [up], stuck: true }") && !is_met("start: a", "{ holds: [up] }"));
+    assert!(!is_met("assert: { expr: 'loop {}' }", "{ holds: [up], stuck: true }"));
+    for never_checked in ["settles", "follow_up", "assert"] {
+        let expect = format!("{{ holds: [up, {never_checked}], stuck: true }}");
+        assert!(!is_met("start: a, assert: { running: a }", &expect), "{never_checked}");
+    }
 }

@@ -1,13 +1,14 @@
 //! The removal of dead servers. There is no grace period.
 
-use churnsim_engine::{Name, log};
+use churnsim_engine::{Name, fact, log};
 
 use crate::agent::Server;
 use crate::branch::Branch;
 use crate::config::AutopilotConfig;
+use crate::facts;
 use crate::raft::{Change, RaftId, Seat};
 use crate::serf::{Member, Roster, Serf, Status};
-use crate::wire::{Cx, RPC_PORT};
+use crate::wire::{Cx, RPC_PORT, Report};
 
 enum Removal {
     /// In Raft but unknown to Serf: removed directly.
@@ -29,12 +30,16 @@ impl Server {
                         cx.text(name)
                     );
                     cx.reach(Branch::RemovesFailedServer);
+                    fact!(cx, facts::eviction(cx.text(name)));
+                    let member = serf.roster.member(name).expect("a failed server is a member");
+                    cx.report(Report::Evicted(RaftId::of(&member.peer, &serf.roster.rules)));
                     serf.force_leave(cx, name, false, None);
                 }
                 Removal::Stale(Seat { id, ip, .. }) => {
                     let what = "agent.server.autopilot: Attempting removal of stale server";
                     log!(cx, Info, "{what}: server=\"Server (ID: \"{id}\" Address: \"{}\")\"", ip.port(RPC_PORT));
                     cx.reach(Branch::RemovesStaleServer);
+                    cx.report(Report::Evicted(id));
                     self.make_change(cx, Change::Remove(id));
                 }
             }

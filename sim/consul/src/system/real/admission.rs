@@ -26,8 +26,8 @@ pub struct Binary {
 }
 
 impl Binary {
-    /// What keeps a plan from running on any binary. `notes` and `hosts` are those of its variant.
-    pub fn objections(plan: &Plan<Consul>, notes: &[String], hosts: usize, may_wait_long: bool) -> Vec<Error> {
+    /// What keeps a plan from running on any binary. `hosts` counts the handles of its variant.
+    pub fn objections(plan: &Plan<Consul>, hosts: usize, may_wait_long: bool) -> Vec<Error> {
         let objection = |(place, demand)| {
             let (what, help) = obstacle(plan.system(), &demand)?;
             Some(Error::new(format!("{place}: {what}")).help(help))
@@ -36,9 +36,7 @@ impl Binary {
         if plan.system().clusters.iter().any(|cluster| !cluster.switches.is_empty()) {
             errors.push(Error::new("`behaviour` cannot change a real binary").help("bring a release that behaves so"));
         }
-        for note in notes.iter().filter(|note| note.contains("not modelled")) {
-            errors.push(Error::new(format!("{note}; real agents get only the modelled keys")).help("leave it out"));
-        }
+
         if hosts > MAX_HOSTS {
             errors.push(Error::new(format!("{hosts} hosts are more than the limit of {MAX_HOSTS} real ones")));
         }
@@ -92,6 +90,7 @@ fn obstacle(consul: &Consul, demand: &Demand<Consul>) -> Option<(String, &'stati
         }
         Demand::Verb(Verb::Upgrade(..)) => ("`upgrade` needs a second binary", "run each release by itself"),
         Demand::State => ("`expr` reads state that real agents do not show", "use the named conditions"),
+        Demand::Impact => ("the impact of real runs is not measured", "leave the budget out"),
         Demand::Delay => ("`delay` cannot be done on loopback", "`drop` and `partition` can"),
         Demand::Latency(range) if range.high > Network::DEFAULT_LATENCY.high => {
             ("loopback cannot be slower than the default latency", "leave it out")

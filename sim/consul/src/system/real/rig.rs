@@ -321,6 +321,10 @@ impl Driver<Consul> for Rig {
         invariants::check(self, Consul::INVARIANTS[invariant].name, findings);
     }
 
+    fn service(&self, _: &mut Findings) -> Option<churnsim_scenario::Service> {
+        None
+    }
+
     fn is_cut_off(&self, host: HostId) -> bool {
         self.ledger.is_cut_off(host)
     }

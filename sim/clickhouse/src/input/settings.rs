@@ -1,0 +1,248 @@
+//! A manifest's fields, sorted by what the model makes of them.
+//!
+//! A field has one path at whichever level it stands: `settings`, `zookeeper` and `reconcile` of the installation, a
+//! cluster, a shard or a replica. A host's pod template is `pod`, its server's container `container`, and the volume
+//! claim templates are `claims`.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use churnsim_scenario::Support::{Decisive, Fixed, Harmless, Lacking, Modelled};
+use churnsim_scenario::{Caveat, Node, Result, SettingGroup, Settings, Value, limits};
+
+use super::layout::Layout;
+use super::list;
+use super::manifest::handle_of;
+use super::templates::Templates;
+
+pub const USERS: &str = "users";
+pub const COLUMNS: &str = "columns";
+pub const MUTATIONS: &str = "mutations";
+pub const SESSION_SETTINGS: &str = "session_settings";
+pub const BACKGROUND_WORK: &str = "background_work";
+pub const REPLICATED_DATABASES: &str = "replicated_databases";
+const RAW_XML: &str = "raw_xml";
+/// The model reads these only from the operator's own config.
+const OPERATOR_ONLY: &str = "operator_only";
+
+/// The first group that has a path takes it.
+pub const GROUPS: &[SettingGroup] = &[
+    SettingGroup::new(
+        "useTemplates",
+        Decisive,
+        "the templates can set anything, so merge them into the manifest",
+        "useTemplates",
+    ),
+    SettingGroup::new("troubleshoot", Decisive, "pods would stay up without a server", "troubleshoot=false|0|disabled"),
+    SettingGroup::new(
+        "probes",
+        Decisive,
+        "a probe is taken to ask `/ping`",
+        "container.*Probe.exec container.*Probe.grpc container.*Probe.httpGet.path=/ping|/",
+    ),
+    SettingGroup::new(
+        "insert_modes",
+        Decisive,
+        "inserts and reads would need other replicas than they do by default",
+        "profiles.*insert_quorum profiles.*distributed_foreground_insert profiles.*insert_distributed_sync \
+         profiles.*skip_unavailable_shards",
+    ),
+    SettingGroup::new(
+        "reconcile_waits",
+        Decisive,
+        "the operator is taken to wait and clean up as it does by default",
+        "reconcile.policy=unspecified|wait reconcile.host.hooks reconcile.host.wait.exclude=true|1|enabled \
+         reconcile.host.wait.queries=true|1|enabled \
+         reconcile.host.wait.replicas.delay=10 reconcile.cleanup.unknownObjects.statefulSet=Delete",
+    ),
+    SettingGroup::new(
+        OPERATOR_ONLY,
+        Decisive,
+        "the model reads these only under `operator_config`",
+        "reconcile.statefulSet.create reconcile.statefulSet.update reconcile.host.wait.replicas",
+    ),
+    SettingGroup::new(
+        "recovery",
+        Lacking,
+        "the operator is taken to handle failures as 0.25.6 does",
+        "reconcile.recovery reconcile.statefulSet.recreate reconcile.cleanup.reconcileFailedObjects",
+    ),
+    SettingGroup::new(
+        "keeper",
+        Lacking,
+        "a `keeper` reference is taken to be the one modelled Keeper",
+        "zookeeper.keeper",
+    ),
+    SettingGroup::new(
+        "installation",
+        Modelled,
+        "Beside the clusters' layouts and the settings named in `setting_since`",
+        "taskID stop restart suspend schemaPolicy internalReplication settings.async_load_databases \
+         zookeeper.session_timeout_ms templates.podTemplate storageManagement.reclaimPolicy claims.*.reclaimPolicy \
+         reconcile.configMapPropagationTimeout reconcile.runtime reconcile.host.wait.probes reconcile.host.drop \
+         reconcile.cleanup.unknownObjects.pvc pod.name pod.spec.terminationGracePeriodSeconds container.name \
+         container.image container.*Probe.initialDelaySeconds container.*Probe.periodSeconds \
+         container.*Probe.failureThreshold",
+    ),
+    SettingGroup::new(
+        "tuning",
+        Harmless,
+        "Sizes, limits and logs. The restarts that a change brings are modelled, and load is not",
+        "settings.max_* settings.*cache* settings.*pool* settings.background_* settings.keep_alive_timeout \
+         settings.logger settings.*_log settings.merge_tree settings.compression settings.prometheus \
+         settings.display_name settings.display_secrets_in_show_and_select profiles.*max_* profiles.*log_* \
+         profiles.*pool* profiles.*cache* container.resources container.imagePullPolicy container.*Probe.httpGet \
+         container.*Probe.tcpSocket container.*Probe.timeoutSeconds container.*Probe.successThreshold pod.metadata \
+         pod.generateName pdbManaged pdbMaxUnavailable weight",
+    ),
+    SettingGroup::new("unused", Harmless, "The operator reads it, and never acts on it", "reconcile.host.wait.include"),
+    SettingGroup::new("settings", Fixed, "All other server settings", "settings"),
+    SettingGroup::new("files", Fixed, "Raw config files", "files"),
+    SettingGroup::new(
+        USERS,
+        Fixed,
+        "Who may connect and do what, and statements that take any of that away",
+        "users profiles quotas secret secure insecure security",
+    ),
+    SettingGroup::new("zookeeper", Fixed, "Which Keeper the servers use", "zookeeper"),
+    SettingGroup::new(
+        "volumes",
+        Fixed,
+        "Which claims a pod gets, and their sizes",
+        "claims templates.dataVolumeClaimTemplate templates.volumeClaimTemplate templates.logVolumeClaimTemplate \
+         storageManagement container.volumeMounts pod.spec.volumes",
+    ),
+    SettingGroup::new(
+        "scheduling",
+        Fixed,
+        "Where a pod may run",
+        "pod.zone pod.distribution pod.podDistribution pod.spec.affinity pod.spec.nodeSelector pod.spec.tolerations \
+         pod.spec.topologySpreadConstraints",
+    ),
+    SettingGroup::new(RAW_XML, Decisive, "Keeper or `async_load_databases`, set in XML under `files`", ""),
+    SettingGroup::new(REPLICATED_DATABASES, Decisive, "A `Replicated` database, which has a DDL log of its own", ""),
+    SettingGroup::new(
+        COLUMNS,
+        Fixed,
+        "An `ALTER TABLE` that drops or changes something, or that adds it on only some hosts",
+        "",
+    ),
+    SettingGroup::new(MUTATIONS, Fixed, "A statement that deletes, updates or moves some of a table's rows", ""),
+    SettingGroup::new(SESSION_SETTINGS, Fixed, "`SET`, other than of `allow_*`", ""),
+    SettingGroup::new(
+        BACKGROUND_WORK,
+        Fixed,
+        "`SYSTEM STOP MERGES`, `RESTART REPLICA` and `DROP DATABASE REPLICA`",
+        "",
+    ),
+];
+
+/// Keys that say which hosts there are, or that hold other levels.
+const STRUCTURE: [&str; 11] = [
+    "name",
+    "layout",
+    "clusters",
+    "shards",
+    "replicas",
+    "shardsCount",
+    "replicasCount",
+    "configuration",
+    "defaults",
+    "podTemplates",
+    "volumeClaimTemplates",
+];
+
+/// All that a manifest sets for each of its hosts, by handle. Hosts that it does not tell apart share theirs.
+pub struct HostSettings(BTreeMap<String, Rc<Settings>>);
+
+fn add_level(settings: &mut Settings, prefix: &str, level: &Node) {
+    for (key, value) in level.entries().unwrap_or_default() {
+        match key.key() {
+            key if STRUCTURE.contains(&key) => {}
+            "templates" => add_level(settings, "templates.", value),
+            "reconciling" => settings.add("reconcile", value),
+            key => settings.add(&format!("{prefix}{key}"), value),
+        }
+    }
+}
+
+impl HostSettings {
+    /// The manifest must be one that [`Spec::read`](super::Spec::read) takes.
+    pub fn of(manifest: &Node) -> Result<Self> {
+        let nothing = Node::new(Value::Null, manifest.span.clone());
+        let spec = manifest.get("spec").unwrap_or(&nothing);
+        let templates = Templates::read(spec)?;
+        let mut shared = Settings::default();
+        let outer = [Some(spec), spec.get("configuration"), spec.get("defaults")];
+        outer.into_iter().flatten().for_each(|level| add_level(&mut shared, "", level));
+        spec.at("templates.volumeClaimTemplates").into_iter().for_each(|claims| shared.add("claims", claims));
+        manifest.at("metadata.namespace").into_iter().for_each(|namespace| shared.add("namespace", namespace));
+        let resolve = |own: &[&Node]| -> Result<Rc<Settings>> {
+            let mut settings = shared.clone();
+            own.iter().for_each(|level| add_level(&mut settings, "", level));
+            let levels: Vec<&Node> = spec.get("defaults").into_iter().chain(own.iter().copied()).collect();
+            templates.add_pod_settings(&levels, &mut settings)?;
+            settings.withhold_unknown(GROUPS);
+            Ok(Rc::new(settings))
+        };
+        let mut hosts = BTreeMap::new();
+        let declared = list(spec, "configuration.clusters")?;
+        for cluster in if declared.is_empty() { std::slice::from_ref(&nothing) } else { declared } {
+            let of_cluster = resolve(&[cluster])?;
+            for shard in Layout::read(cluster, limits::HOSTS)?.shards {
+                for place in &shard.places {
+                    let levels = [&[cluster], &place.levels[..]].concat();
+                    let settings = if place.levels.is_empty() { Rc::clone(&of_cluster) } else { resolve(&levels)? };
+                    hosts.insert(
+                        handle_of(cluster.get("name").map_or("cluster", Node::key), &shard.name, place),
+                        settings,
+                    );
+                }
+            }
+        }
+        Ok(Self(hosts))
+    }
+
+    /// What the user must know of the manifest, even if it never changes.
+    pub fn caveats(&self) -> Vec<Caveat> {
+        let mut distinct: Vec<&Rc<Settings>> = self.0.values().collect();
+        distinct.dedup_by(|one, other| Rc::ptr_eq(one, other));
+        distinct
+            .into_iter()
+            .flat_map(|settings| [settings.caveats(GROUPS), raw_xml_caveats(settings)])
+            .flatten()
+            .collect()
+    }
+
+    /// A refusal for each field that differs from `before` on a host which stays, unless it may change.
+    pub fn refuse_changes_from(&self, before: &Self, modelled: &[String], step: &Node) -> Vec<Caveat> {
+        let mut pairs: Vec<_> =
+            self.0.iter().filter_map(|(handle, after)| Some((before.0.get(handle)?, after))).collect();
+        pairs.dedup_by(|one, other| Rc::ptr_eq(one.0, other.0) && Rc::ptr_eq(one.1, other.1));
+        let refuse = |(before, after): (&Rc<Settings>, &Rc<Settings>)| {
+            let [before, after] = [before, after].map(|settings| {
+                let mut settings = Settings::clone(settings);
+                settings.retain(|path| !modelled.iter().any(|known| known == path));
+                settings
+            });
+            // The second finds what the step takes away.
+            [after.refuse_changes_from(&before, GROUPS, step), before.refuse_changes_from(&after, GROUPS, step)]
+        };
+        pairs.into_iter().flat_map(refuse).flatten().collect()
+    }
+}
+
+/// What the user must know of the section `reconcile` of the operator's own config.
+pub fn operator_caveats(reconcile: &Node) -> Vec<Caveat> {
+    let mut settings = Settings::default();
+    settings.add("reconcile", reconcile);
+    let groups: Vec<SettingGroup> = GROUPS.iter().copied().filter(|group| group.name != OPERATOR_ONLY).collect();
+    settings.caveats(&groups)
+}
+
+fn raw_xml_caveats(settings: &Settings) -> Vec<Caveat> {
+    let is_decisive = |text: &str| ["async_load_databases", "<zookeeper"].iter().any(|word| text.contains(word));
+    let files = settings.iter().filter(|(path, value)| path.starts_with("files.") && is_decisive(value.key()));
+    let message = "XML under `files` is not read, and this sets Keeper or how tables load; set that in the manifest";
+    files.map(|(_, value)| Caveat::refusal(RAW_XML, value.error(message)).also_named("files")).collect()
+}

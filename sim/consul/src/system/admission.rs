@@ -1,0 +1,124 @@
+//! Refuses the steps whose effect the model cannot judge: a change of a setting that it lacks, or an upgrade that
+//! HashiCorp does not support.
+
+use std::collections::BTreeMap;
+
+use churnsim_scenario::{Caveat, Node, Nodes, Reader, Result, Settings, Value};
+
+use super::Consul;
+use super::setup::Cluster;
+use crate::config::keys::{OF_ONE_HOST, UNREAD, UPGRADE_MIGRATION, UPGRADE_PATH};
+use crate::config::{Layer, Role};
+use crate::release::{Behaviour, Edition, Version};
+
+/// Checks a layer that a step lays over these nodes' config.
+pub fn admit_change(reader: &mut Reader<Consul>, nodes: Nodes, layer: &Layer, step: &Node) {
+    let system = reader.system();
+    let mut alike = Vec::new();
+    for handle in &reader.reach(nodes).possible {
+        let Some((id, role)) = system.place_of(handle) else { continue };
+        let cluster = &system.clusters[id.0];
+        // The hosts of a group have the same settings, unless they have a config of their own.
+        let has_own = cluster.node_configs.iter().any(|(configured, _)| configured == handle);
+        let kind = (id, role, if has_own { handle.as_str() } else { "" }.to_owned());
+        if !alike.contains(&kind) {
+            admit(reader, cluster, role, layer, &layer.unread, &cluster.unread_settings(role, &kind.2), step);
+            alike.push(kind);
+        }
+    }
+}
+
+/// Checks the layer of a host that a step adds to a group.
+pub fn admit_newcomer(reader: &mut Reader<Consul>, cluster: &Cluster, role: Role, layer: &Layer, step: &Node) {
+    let of_one_host = UNREAD.iter().filter(|group| OF_ONE_HOST.contains(&group.name));
+    let own_paths: Vec<&str> = of_one_host.flat_map(|group| group.path_names()).collect();
+    let mut shared = layer.unread.clone();
+    shared.retain(|path| !own_paths.contains(&path));
+    admit(reader, cluster, role, layer, &shared, &cluster.unread_settings(role, ""), step);
+}
+
+fn admit(
+    reader: &mut Reader<Consul>,
+    cluster: &Cluster,
+    role: Role,
+    layer: &Layer,
+    after: &Settings,
+    before: &Settings,
+    step: &Node,
+) {
+    let mut after = after.clone();
+    // That one is held against the host's role.
+    after.retain(|path| path != "server");
+    let changes = after.refuse_changes_from(before, UNREAD, step);
+    let caveats = cluster.caveats_of(layer, Some(role));
+    changes.into_iter().chain(caveats).for_each(|caveat| reader.caveat(caveat));
+}
+
+/// Checks an `upgrade` of these nodes, after each series of earlier ones that the steps may have made.
+pub fn admit_upgrade(reader: &mut Reader<Consul>, nodes: Nodes, to: &Node) -> Result<Version> {
+    let system = reader.system();
+    let version = Version::read(to)?;
+    let raft_format = |rules: Behaviour| (rules.logged_configuration, rules.raft_ids);
+    let upgraded = reader.reach(nodes).possible;
+    for (index, cluster) in system.clusters.iter().enumerate() {
+        let is_own = |handle: &&String| system.place_of(handle).is_some_and(|(own, _)| own.0 == index);
+        if !upgraded.iter().any(|handle| is_own(&handle)) {
+            continue;
+        }
+        if raft_format(cluster.behaviour(version)) != raft_format(cluster.behaviour(cluster.version)) {
+            let help = "Raft's format changed in 0.7.0 and in 1.0.0; stay on one side of each";
+            return Err(to.error("an upgrade across Raft protocols is not modelled").help(help));
+        }
+        let edition = if cluster.edition == Edition::Enterprise { cluster.edition } else { Edition::of(to) };
+        if edition == Edition::Enterprise && upgraded.iter().any(|handle| cluster.role_of(handle) == Some(Role::Server))
+        {
+            refuse_migration(reader, cluster, to);
+        }
+        for upgrades in reader.memories().clone() {
+            let running = running_versions(reader, upgrades.as_ref());
+            // The hosts that stay behind must still work with these, so they may not fall too far back either.
+            let obstacle = reader.present_handles().filter(is_own).find_map(|handle| {
+                let present = running.get(handle.as_str()).copied().unwrap_or(cluster.version);
+                let is_concerned = upgraded.contains(handle) || present < version;
+                present.upgrade_obstacle(version, edition).filter(|_| is_concerned)
+            });
+            obstacle.into_iter().for_each(|why| reader.caveat(Caveat::refusal(UPGRADE_PATH, to.error(why))));
+        }
+    }
+    remember_upgrade(reader, upgraded.iter(), to);
+    Ok(version)
+}
+
+fn refuse_migration(reader: &mut Reader<Consul>, cluster: &Cluster, to: &Node) {
+    let settings = cluster.unread_settings(Role::Server, "");
+    let is_disabled =
+        settings.get("autopilot.disable_upgrade_migration").is_some_and(|flag| flag.flag().unwrap_or(false));
+    if !is_disabled {
+        let message = "Enterprise moves the votes to upgraded servers, which is not modelled, \
+                       unless `autopilot.disable_upgrade_migration` is set";
+        reader.caveat(Caveat::refusal(UPGRADE_MIGRATION, to.error(message)));
+    }
+}
+
+/// The reader's memory is a list of the upgrades so far. Each is a list of its step, its version and its handles.
+fn remember_upgrade<'a>(reader: &mut Reader<Consul>, handles: impl Iterator<Item = &'a String>, to: &Node) {
+    let node = |value| Node::new(value, to.span.clone());
+    let head = [node(Value::Scalar(reader.step_number())), to.clone()];
+    let upgrade =
+        node(Value::List(head.into_iter().chain(handles.map(|it| node(Value::Scalar(it.clone())))).collect()));
+    for memory in reader.memories() {
+        let earlier = memory.iter().flat_map(Node::one_or_many).cloned();
+        *memory = Some(node(Value::List(earlier.chain([upgrade.clone()]).collect())));
+    }
+}
+
+/// The release that each upgraded host has been started with.
+fn running_versions<'a>(reader: &Reader<Consul>, upgrades: Option<&'a Node>) -> BTreeMap<&'a str, Version> {
+    let mut running = BTreeMap::new();
+    for upgrade in upgrades.into_iter().flat_map(Node::one_or_many) {
+        let [step, version, handles @ ..] = upgrade.one_or_many() else { continue };
+        let started = handles.iter().map(Node::key).filter(|handle| !reader.is_unread(step.key(), handle));
+        running.extend(started.filter_map(|handle| Some((handle, Version::parse(version.key())?))));
+    }
+    running
+}
