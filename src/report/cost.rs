@@ -66,12 +66,12 @@ fn describe(tally: &ImpactTally, seeds: Seeds) -> Option<String> {
         0 => "no outage".to_owned(),
         _ => format!("no writes for {}", times(outage, seeds)),
     }];
+    parts.extend(is_partial.then(|| format!("client outage {}", times(of_node, seeds))));
     match tally.unrecovered {
         0 => {}
-        all if all == tally.runs => parts.push("and still none at the end".to_owned()),
-        some => parts.push(format!("and still none at the end on {}", counted(some, "seed"))),
+        all if all == tally.runs => parts.push("still failing at the end".to_owned()),
+        some => parts.push(format!("still failing at the end on {}", counted(some, "seed"))),
     }
-    parts.extend(is_partial.then(|| format!("client outage {}", times(of_node, seeds))));
     let usual = elections.median.ceil() as u64;
     match elections.worst {
         0 => {}

@@ -158,7 +158,7 @@ pub fn log<'a>(out: &mut impl Write, moments: impl Iterator<Item = &'a Moment>) 
     for Moment { at, entry } in moments {
         let text = match entry {
             Entry::Step { number, title } => format!("{BOLD}step {number}: {title}{BOLD:#}"),
-            Entry::Remark(text) => format!("{BOLD}{text}{BOLD:#}"),
+            Entry::Remark(text) | Entry::Wait(text) => format!("{BOLD}{text}{BOLD:#}"),
             Entry::Log { node, level, text } => format!("{node:4} {level:7} {text}"),
             Entry::Impact(text) => format!("{NOTABLE}{text}{NOTABLE:#}"),
             Entry::Stuck(stuck) => format!("{BAD}stuck{BAD:#} in {}: {}", stuck.step, stuck.reason),

@@ -18,6 +18,8 @@ fn no_step_shows_what_may_be_a_credential() {
         (CLICKHOUSE, sql("MySQL ('h:3306', 'db', 't', 'u', 'HUNTER')")),
         (CLICKHOUSE, sql("ExternalDistributed('MySQL', 'h:3306', 'db', 't', 'u', 'HUNTER')")),
         (CLICKHOUSE, "apply: { spec: { configuration: { settings: { named_collections/x/key: HUNTER } } } }".into()),
+        (CLICKHOUSE, "apply: { spec: { configuration: { users: { bob/password:HUNTER } } } }".into()),
+        (CONSUL, "get: { node: s1, key: a, value: HUNTER }".into()),
         (CONSUL, config("{ connect: { ca_config: { PrivateKey: HUNTER } } }")),
         (CONSUL, config("{ service: { name: a, check: { header: { Authorization: [HUNTER] } } } }")),
     ] {

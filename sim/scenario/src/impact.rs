@@ -79,7 +79,7 @@ pub struct Impact {
     pub elections: u64,
     /// See [`Figure::LeastTolerance`].
     pub least_tolerance: u64,
-    /// Whether writes could succeed when measuring ended. If not, the outages are lower bounds.
+    /// Whether writes could succeed through every running node when measuring ended. If not, the outages are lower bounds.
     pub has_recovered: bool,
 }
 

@@ -72,6 +72,8 @@ struct Sorted<'a> {
     path: &'a str,
     value: &'a Node,
     group: Option<&'a SettingGroup>,
+    /// Whether its group gives its usual values. If not, those are taken to be off, 0 and nothing.
+    has_usual_value: bool,
     is_usual: bool,
 }
 
@@ -148,9 +150,10 @@ impl Settings {
     pub fn refuse_changes_from(&self, before: &Self, groups: &[SettingGroup], step: &Node) -> Vec<Caveat> {
         let mut changed = self.clone();
         changed.0.retain(|path, value| before.get(path).is_none_or(|old| !is_same(old, value)));
-        // To spell out the usual value of a decisive setting changes nothing.
+        // To spell out a setting's usual value changes nothing.
         let is_change = |setting: &Sorted| {
-            setting.support() != Support::Decisive || !setting.is_usual || before.get(setting.path).is_some()
+            let is_default = setting.is_usual && (setting.has_usual_value || setting.support() == Support::Decisive);
+            !is_default || before.get(setting.path).is_some()
         };
         let refusal = |setting: Sorted| {
             let shown = setting.shown_path();
@@ -166,11 +169,12 @@ impl Settings {
         self.0.iter().map(move |(path, value)| {
             let mut patterns = groups.iter().flat_map(|group| group.patterns().map(move |pattern| (group, pattern)));
             let found = patterns.find(|(_, (pattern, _))| matches(pattern, path));
-            let is_usual = match found.and_then(|(_, (_, usual))| usual) {
+            let usual = found.and_then(|(_, (_, usual))| usual);
+            let is_usual = match usual {
                 Some(usual) => usual.split('|').any(|usual| is_spelt(value, usual)),
                 None => ["", "false", "0"].iter().any(|off| is_spelt(value, off)),
             };
-            Sorted { path, value, group: found.map(|(group, _)| group), is_usual }
+            Sorted { path, value, group: found.map(|(group, _)| group), has_usual_value: usual.is_some(), is_usual }
         })
     }
 }

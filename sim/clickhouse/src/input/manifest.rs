@@ -118,6 +118,12 @@ pub fn load_manifest(node: &Node) -> Result<Node> {
 }
 
 impl Spec {
+    /// The name of each host's Service and pod, with its handle.
+    pub fn node_names(&self) -> impl Iterator<Item = (String, String)> {
+        self.hosts().flat_map(|host| {
+            [host.service.to_string(), format!("{}-0", host.service)].map(|name| (name, host.handle.clone()))
+        })
+    }
     pub fn read(manifest: &Node, operator: &OperatorConfig, notes: &mut Vec<String>) -> Result<Self> {
         manifest.fields(["apiVersion", "kind", "metadata", "spec", "status"])?;
         let nothing = Node::new(Value::Null, manifest.span.clone());

@@ -30,6 +30,11 @@ impl Version {
         Some(Self(numbers.next()??, numbers.next()??, numbers.next().flatten().unwrap_or(0)))
     }
 
+    /// The release in an image's tag.
+    pub fn of_image(image: &str) -> Option<Self> {
+        Self::parse(image.split('@').next()?.rsplit_once(':')?.1)
+    }
+
     pub fn read(node: &Node) -> Result<Self> {
         Self::parse(node.key()).ok_or_else(|| node.expected("a version such as 0.27.1"))
     }

@@ -11,9 +11,9 @@ use churnsim_scenario::Support::{Decisive, Fixed, Harmless, Lacking, Modelled};
 use churnsim_scenario::{Caveat, Node, Result, SettingGroup, Settings, Value, limits};
 
 use super::layout::Layout;
-use super::list;
 use super::manifest::handle_of;
 use super::templates::Templates;
+use super::{Version, list};
 
 pub const USERS: &str = "users";
 pub const COLUMNS: &str = "columns";
@@ -21,6 +21,7 @@ pub const MUTATIONS: &str = "mutations";
 pub const SESSION_SETTINGS: &str = "session_settings";
 pub const BACKGROUND_WORK: &str = "background_work";
 pub const REPLICATED_DATABASES: &str = "replicated_databases";
+const IMAGES: &str = "images";
 const RAW_XML: &str = "raw_xml";
 /// The model reads these only from the operator's own config.
 const OPERATOR_ONLY: &str = "operator_only";
@@ -85,6 +86,13 @@ pub const GROUPS: &[SettingGroup] = &[
          container.*Probe.failureThreshold",
     ),
     SettingGroup::new(
+        "listeners",
+        Fixed,
+        "Where a server answers, and where a probe asks",
+        "settings.max_connections settings.prometheus.port settings.prometheus/port container.*Probe.*.port \
+         container.*Probe.httpGet.host container.*Probe.httpGet.scheme",
+    ),
+    SettingGroup::new(
         "tuning",
         Harmless,
         "Sizes, limits and logs. The restarts that a change brings are modelled, and load is not",
@@ -119,6 +127,7 @@ pub const GROUPS: &[SettingGroup] = &[
         "pod.zone pod.distribution pod.podDistribution pod.spec.affinity pod.spec.nodeSelector pod.spec.tolerations \
          pod.spec.topologySpreadConstraints",
     ),
+    SettingGroup::new(IMAGES, Fixed, "A change of the server's image to an older release, or to another program", ""),
     SettingGroup::new(RAW_XML, Decisive, "Keeper or `async_load_databases`, set in XML under `files`", ""),
     SettingGroup::new(REPLICATED_DATABASES, Decisive, "A `Replicated` database, which has a DDL log of its own", ""),
     SettingGroup::new(
@@ -132,7 +141,7 @@ pub const GROUPS: &[SettingGroup] = &[
     SettingGroup::new(
         BACKGROUND_WORK,
         Fixed,
-        "`SYSTEM STOP MERGES`, `RESTART REPLICA` and `DROP DATABASE REPLICA`",
+        "`SYSTEM STOP` of merges, fetches and the like, `RESTART REPLICA` and `DROP DATABASE REPLICA`",
         "",
     ),
 ];
@@ -225,8 +234,10 @@ impl HostSettings {
                 settings.retain(|path| !modelled.iter().any(|known| known == path));
                 settings
             });
-            // The second finds what the step takes away.
-            [after.refuse_changes_from(&before, GROUPS, step), before.refuse_changes_from(&after, GROUPS, step)]
+
+            let removals = before.refuse_changes_from(&after, GROUPS, step);
+            let image = Vec::from_iter(refuse_image(&before, &after, step));
+            [after.refuse_changes_from(&before, GROUPS, step), removals, image]
         };
         pairs.into_iter().flat_map(refuse).flatten().collect()
     }
@@ -238,6 +249,21 @@ pub fn operator_caveats(reconcile: &Node) -> Vec<Caveat> {
     settings.add("reconcile", reconcile);
     let groups: Vec<SettingGroup> = GROUPS.iter().copied().filter(|group| group.name != OPERATOR_ONLY).collect();
     settings.caveats(&groups)
+}
+
+/// The model takes a new image to be a ClickHouse server that can open the old one's data.
+fn refuse_image(before: &Settings, after: &Settings, step: &Node) -> Option<Caveat> {
+    let [old, new] = [before, after].map(|settings| settings.get("container.image").map(Node::key));
+    let new = new.filter(|&new| Some(new) != old)?;
+    let is_older = old.and_then(Version::of_image).zip(Version::of_image(new)).is_some_and(|(old, new)| new < old);
+    let why = match () {
+        () if is_older => {
+            "this step downgrades ClickHouse, and whether the older release opens the data is not modelled"
+        }
+        () if !new.contains("clickhouse") => "this step changes to an image that is not known to be ClickHouse",
+        () => return None,
+    };
+    Some(Caveat::refusal(IMAGES, step.error(why)))
 }
 
 fn raw_xml_caveats(settings: &Settings) -> Vec<Caveat> {

@@ -126,8 +126,7 @@ impl<'a> Templates<'a> {
         let grace = pod.and_then(|pod| pod.at("spec.terminationGracePeriodSeconds")).map(seconds).transpose()?;
         Ok(PodTemplate {
             digest: pod.map(Node::digest).unwrap_or_default(),
-            version: field("image")
-                .and_then(|image| Version::parse(image.key().split('@').next()?.rsplit_once(':')?.1)),
+            version: field("image").and_then(|image| Version::of_image(image.key())),
             image: field("image").map(Node::digest).unwrap_or_default(),
             has_claim: claim.is_some(),
             readiness: probe("readinessProbe")?.unwrap_or(Probe::READINESS),

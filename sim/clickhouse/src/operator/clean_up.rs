@@ -103,11 +103,11 @@ impl Pass {
                 let drops = look.operator_connection(id).is_ok()
                     && look.slot(id).config.as_ref().is_some_and(|spec| !spec.pod.retains_claim);
                 let tables = look.slot(id).volume.iter().filter(|_| drops).flat_map(|volume| volume.tables());
-                tables
-                    .map(|table| table.object.name.clone())
-                    .collect::<Vec<_>>()
-                    .iter()
-                    .for_each(|name| _ = site.drop_table(id, name));
+                let names: Vec<_> = tables.map(|table| table.object.name.clone()).collect();
+                if drops {
+                    site.note_lost_rows(id);
+                }
+                names.iter().for_each(|name| _ = site.drop_table(id, name));
             })
             .await;
         self.delete_set(id).await;

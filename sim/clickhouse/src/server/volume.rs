@@ -130,14 +130,24 @@ impl Site<'_> {
     }
 
     pub fn wipe_volume(&mut self, host: HostId) {
-        let Some(volume) = self.slot(host).volume.take() else { return };
+        self.note_lost_rows(host);
+        if self.slot(host).volume.take().is_none() {
+            return;
+        }
         fact!(self.sim.log_of(host), {
             let causes = [Key::steps_on(host), Key::kept(host, facts::SET)];
             Fact::notable("loses its volume").writes([Key::kept(host, facts::SCHEMA)]).reads(causes)
         });
         self.sim.reach(Branch::WipesVolume);
+    }
+
+    /// The host is about to lose all its rows, though no user's SQL removes them.
+    pub fn note_lost_rows(&mut self, host: HostId) {
+        let slots = &self.model.kube.slots;
+        let Some(volume) = &slots[host.index()].volume else { return };
         let mut rows: BTreeMap<Row, &ObjectName> = volume.rows().map(|(name, row)| (row, name)).collect();
-        for other in self.model.kube.slots.iter().filter_map(|slot| slot.volume.as_ref()) {
+        let others = slots.iter().enumerate().filter(|(index, _)| *index != host.index());
+        for other in others.filter_map(|(_, slot)| slot.volume.as_ref()) {
             if !rows.is_empty() {
                 other.rows().for_each(|(_, row)| _ = rows.remove(&row));
             }

@@ -195,10 +195,11 @@ impl Parser<'_> {
         let effects = self.rest.split(is_separator).filter_map(|action| {
             let begins =
                 |words: &[&str]| action.first().is_some_and(|first| words.iter().any(|word| first.is_word(word)));
-            let is_of_parts = action.get(1).is_some_and(|second| second.is_word("PARTITION") || second.is_word("PART"));
+            let is_about = |word| action.get(1).is_some_and(|second| second.is_word(word));
+            let is_of_parts = is_about("PARTITION") || is_about("PART");
             match () {
-                () if begins(&["COMMENT", "FREEZE", "UNFREEZE", "MATERIALIZE"]) => None,
-                () if begins(&["ADD"]) => Some(Unmodelled::Addition),
+                () if begins(&["COMMENT", "FREEZE", "UNFREEZE", "MATERIALIZE"]) || is_about("COMMENT") => None,
+                () if begins(&["ADD"]) && !is_about("CONSTRAINT") => Some(Unmodelled::Addition),
                 () if begins(&["DELETE", "UPDATE"]) || is_of_parts => Some(Unmodelled::Rows),
                 () => Some(Unmodelled::Definition),
             }
@@ -234,9 +235,9 @@ impl Parser<'_> {
             Command::DropDnsCache
         } else if self.eat_any(&["SHUTDOWN", "KILL"]) {
             Command::Shutdown
-        } else if self.eat_any(&["STOP MERGES", "RESTART REPLICA", "RESTART REPLICAS", "DROP DATABASE REPLICA"]) {
+        } else if self.eat_any(&["STOP", "RESTART REPLICA", "RESTART REPLICAS", "DROP DATABASE REPLICA"]) {
             self.unmodelled(Unmodelled::BackgroundWork)
-        } else if self.eat_any(&["FLUSH LOGS", "START MERGES", "WAIT VIEW", "SYNC DATABASE REPLICA", "RELOAD USERS"])
+        } else if self.eat_any(&["FLUSH LOGS", "START", "WAIT VIEW", "SYNC DATABASE REPLICA", "RELOAD USERS"])
             || self.rest.iter().any(|token| token.is_word("CACHE")) && self.eat("DROP")
         {
             Command::Irrelevant

@@ -201,7 +201,7 @@ fn acked_writes_survive(world: &World, findings: &mut Findings) {
         findings.fail(*host, || {
             format!("rows of {table} went with the volume of {}, the only one that held them", world.handle(*host))
         });
-        findings.because(|| [Key::kept(*host, facts::SCHEMA), Key::network()]);
+        findings.because(|| [Key::kept(*host, facts::SCHEMA), Key::network(), Key::last_step()]);
     }
 }
 

@@ -22,7 +22,7 @@ use churnsim_scenario::{
 use self::conditions::Condition;
 use self::verbs::Verb;
 use crate::input::settings::HostSettings;
-use crate::input::{HostSpec, OperatorConfig, Spec, Version, load_manifest, read_schema};
+use crate::input::{OperatorConfig, Spec, Version, load_manifest, read_schema};
 use crate::operator::Policy;
 use crate::operator::release::{Behaviour, NEWEST, OLDEST};
 use crate::site::{Event, HTTP, INTERSERVER, KEEPER, Look, Model, NATIVE, Program, Site};
@@ -175,10 +175,7 @@ impl System for ClickHouse {
     }
 
     fn node_names(&self) -> Vec<(String, String)> {
-        let names = |host: &Arc<HostSpec>| {
-            [host.service.to_string(), format!("{}-0", host.service)].map(|name| (name, host.handle.clone()))
-        };
-        self.spec.hosts().flat_map(names).collect()
+        self.spec.node_names().collect()
     }
 
     fn reference() -> Vec<(Topic, Vec<Definition>)> {

@@ -169,6 +169,7 @@ fn read_edit(reader: &mut Reader<ClickHouse>, args: &Args, edit: Edit) -> Result
 
         reader.memories().push(Some(manifest));
         spec.hosts().try_for_each(|host| reader.declare(host.handle.clone(), args))?;
+        spec.node_names().for_each(|(name, handle)| reader.declare_alias(name, handle));
     }
     notes.into_iter().for_each(|note| reader.note(note));
     Ok(Verb::Apply(edit))

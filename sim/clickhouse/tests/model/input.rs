@@ -126,6 +126,7 @@ fn a_step_may_change_only_modelled_and_harmless_fields() {
         ("configuration: { zookeeper: { root: /other } }", "zookeeper"),
         ("defaults: { templates: { dataVolumeClaimTemplate: null } }", "volumes"),
         ("troubleshoot: true", "troubleshoot"),
+        ("configuration: { settings: { prometheus/port: 8123 } }", "listeners"),
     ] {
         needs_ignore(&applying(spec), name);
     }
@@ -137,7 +138,8 @@ fn a_statement_whose_effect_is_not_modelled_is_refused() {
     for (query, name) in [
         ("ALTER TABLE d.rmt DROP COLUMN ts", "columns"),
         ("ALTER TABLE d.rmt DELETE WHERE 1", "mutations"),
-        ("SYSTEM STOP MERGES", "background_work"),
+        ("SYSTEM STOP FETCHES", "background_work"),
+        ("ALTER TABLE d.rmt ON CLUSTER c1 ADD CONSTRAINT no CHECK 0", "columns"),
         ("REVOKE ALL ON *.* FROM default", "users"),
     ] {
         needs_ignore(&text("", 1, SCHEMA, &format!(" [sql: {{ node: hosts, query: '{query}' }}]")), name);
@@ -152,4 +154,32 @@ fn a_shard_without_a_serving_replica_is_an_outage() {
         [2, 3].map(|replicas| (impact(replicas).outage.as_micros(), impact(replicas).least_tolerance)),
         [(0, 0), (0, 1)]
     );
+}
+
+#[test]
+fn an_image_may_change_only_to_a_clickhouse_that_is_no_older() {
+    let pod = |image| format!("podTemplates: [{{ name: p, spec: {{ containers: [{{ image: '{image}' }}] }} }}]");
+    let changing_to = |image| {
+        text("", 1, SCHEMA, &format!(" [apply: {{ spec: {{ templates: {{ {} }} }} }}]", pod(image)))
+            .replace("{ dataVolumeClaimTemplate", "{ podTemplate: p, dataVolumeClaimTemplate")
+            .replace("{ volumeClaimTemplates", &format!("{{ {}, volumeClaimTemplates", pod("clickhouse:25.3")))
+    };
+    for image in ["clickhouse:24.8", "nginx:latest"] {
+        needs_ignore(&changing_to(image), "images");
+    }
+    assert!(parse(&changing_to("clickhouse:25.8")).is_ok());
+}
+
+#[test]
+fn rows_that_go_with_the_installation_are_lost_unless_the_claims_stay() {
+    let steps = " [sql: { node: c1-0-0, query: INSERT INTO d.rmt VALUES (1) }, delete_installation: all]";
+    let retained = text("", 2, SCHEMA, steps);
+    let loses = |text: &str| crate::run(text, 0).violation("acked_writes_survive").is_some();
+    assert!(!loses(&retained) && loses(&retained.replace(", reclaimPolicy: Retain", "")));
+}
+
+#[test]
+fn the_pod_of_an_added_host_selects_it() {
+    let steps = " [scale: { replicas: 2 }, until: { reconcile: Completed }, delete_pod: chi-shop-c1-0-1-0]";
+    assert_steps_hold(&text("", 1, SCHEMA, steps).replace("    spec:", "    metadata: { name: shop }\n    spec:"));
 }

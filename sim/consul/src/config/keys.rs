@@ -85,8 +85,8 @@ pub const UNREAD: &[SettingGroup] = &[
         "listeners",
         Fixed,
         "Where and under which names an agent answers",
-        "addresses client_addr unix_sockets http_config domain alt_domain rpc ports.dns ports.http ports.rpc ports.grpc \
-         ports.serf_lan ports.server",
+        "addresses client_addr unix_sockets http_config domain alt_domain rpc ports.dns=8600 ports.http=8500 ports.rpc \
+         ports.grpc ports.serf_lan=8301 ports.server=8300",
     ),
     SettingGroup::new(
         "federation",

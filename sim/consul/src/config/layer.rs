@@ -79,6 +79,10 @@ pub struct Layer {
     join_addresses: Vec<Node>,
     /// The values that the model does not read, or reads only in part.
     pub unread: Settings,
+    /// The keys whose values are or hold `null`, with which an author may mean to take a setting away.
+    pub nulls: Vec<Node>,
+    /// Whether it has a key of the section `autopilot`.
+    pub sets_autopilot: bool,
     /// The personal keys that were passed over, because a group shares the layer.
     passed_over: Vec<&'static str>,
 }
@@ -140,6 +144,13 @@ impl Layer {
         })
     }
 
+    /// The entries of its join lists.
+    pub fn join_list(&self) -> Vec<String> {
+        let mut config = AgentConfig::default();
+        self.apply(&mut config);
+        config.retry_join
+    }
+
     pub fn apply(&self, config: &mut AgentConfig) {
         if self.sets_join_list {
             config.retry_join.clear();
@@ -162,6 +173,8 @@ impl Layer {
                 value.one_or_many().iter().try_for_each(|block| self.add(block, &format!("{path}."), scope))?;
                 continue;
             }
+            self.sets_autopilot |= section == "autopilot.";
+            self.nulls.extend(has_null(value).then(|| key.clone()));
             let modelled = MODELLED.iter().find(|(known, _)| *known == path);
             let is_unread = unread_keys().any(|known| known == path);
             match modelled {
@@ -202,6 +215,10 @@ impl Layer {
         self.settings.push((set, value.clone()));
         Ok(())
     }
+}
+
+fn has_null(node: &Node) -> bool {
+    node.is_null() || node.entries().is_ok_and(|entries| entries.iter().any(|(_, value)| has_null(value)))
 }
 
 /// Whether this is `bind_addr` or `advertise_addr`, with a template or `0.0.0.0`.

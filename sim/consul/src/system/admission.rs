@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use churnsim_scenario::{Caveat, Node, Nodes, Reader, Result, Settings, Value};
+use churnsim_engine::Ip;
+use churnsim_scenario::{Caveat, Node, Nodes, Reader, Result, Settings, Value, mention};
 
 use super::Consul;
 use super::setup::Cluster;
@@ -14,6 +15,14 @@ use crate::release::{Behaviour, Edition, Version};
 /// Checks a layer that a step lays over these nodes' config.
 pub fn admit_change(reader: &mut Reader<Consul>, nodes: Nodes, layer: &Layer, step: &Node) {
     let system = reader.system();
+    for key in &layer.nulls {
+        let message = "`null` does not take a setting away: a step's keys are laid over the config, like a later file";
+        reader.caveat(Caveat::refusal(key.key(), key.error(message)));
+    }
+    if layer.sets_autopilot {
+        let step = reader.step_number();
+        reader.note(format!("step {step} sets `autopilot`, which a booted cluster ignores; use `set_autopilot`"));
+    }
     let mut alike = Vec::new();
     for handle in &reader.reach(nodes).possible {
         let Some((id, role)) = system.place_of(handle) else { continue };
@@ -49,6 +58,13 @@ fn admit(
     let mut after = after.clone();
     // That one is held against the host's role.
     after.retain(|path| path != "server");
+    let is_new = |name: &String| name.parse::<Ip>().is_err() && !cluster.joins_through(name);
+    let new_names: Vec<String> = layer.join_list().into_iter().filter(is_new).collect();
+    for name in new_names.iter().filter(|name| !reader.is_known_name(name)).collect::<Vec<_>>() {
+        let note =
+            format!("the new join name {} is taken to resolve to the servers, unless `set_dns` pins it", mention(name));
+        reader.note(note);
+    }
     let changes = after.refuse_changes_from(before, UNREAD, step);
     let caveats = cluster.caveats_of(layer, Some(role));
     changes.into_iter().chain(caveats).for_each(|caveat| reader.caveat(caveat));

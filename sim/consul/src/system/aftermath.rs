@@ -50,7 +50,11 @@ async fn lead_and_write<D: Attendant>(cue: &Cue<'_, Consul, D>, cluster: Cluster
 async fn welcome_client<D: Attendant>(cue: &Cue<'_, Consul, D>, cluster: ClusterId) {
     let client = D::provision_client(cue, cluster).await;
     let leader = cue.world().leader_of(cluster);
-    leader.into_iter().for_each(|leader| cue.world().books().state.fleet.admit_like(client, leader));
+    if let Some(leader) = leader {
+        let mut driver = cue.world();
+        let world = driver.books();
+        world.sim.process(leader).into_iter().for_each(|leader| world.state.fleet.admit_like(client, leader));
+    }
     cue.remark(|| format!("aftermath: a fresh client, {}, joins", cue.world().hosts().handle(client)));
     let joined = cue.within(PATIENCE, async {
         D::act(cue, client, &HostAction::Start).await?;

@@ -6,7 +6,7 @@ use super::quorum::Quorum;
 use super::setup::ClusterId;
 use super::view::{Obstacle, View};
 use crate::agent::Agent;
-use crate::facts::{LEADER, LOOKUP, PEERS, PROCESS, SERVERS, entry};
+use crate::facts::{BACKLOG, LEADER, LOOKUP, PEERS, PROCESS, SERVERS, entry};
 use crate::wire::GOSSIP_PORT;
 
 impl<'a> View<'a> {
@@ -182,7 +182,11 @@ impl<'a> View<'a> {
                 vec![Key::of(host, LEADER), Key::of(host, PROCESS), Key::network()]
             }
             Obstacle::NoLeader(host) | Obstacle::NoQuorum(host) => self.leaderless_grounds(self.fleet[host].cluster),
-            Obstacle::NotInLookup(host, ip) => vec![Key::of(host, entry(LOOKUP, ip)), Key::of(host, LEADER)],
+            Obstacle::NotInLookup(host, ip) => {
+                let backlog =
+                    self.sim.process(host).filter(|agent| !agent.is_up_to_date()).map(|_| Key::of(host, BACKLOG));
+                [Key::of(host, entry(LOOKUP, ip)), Key::of(host, LEADER)].into_iter().chain(backlog).collect()
+            }
             Obstacle::Unreachable(host, ip) => {
                 vec![Key::of(host, entry("member", ip)), Key::steps_at(ip), Key::network()]
             }

@@ -91,10 +91,10 @@ impl Fleet {
     }
 
     /// Gives a host the gossip key and datacenter of another, which steps may have changed from the group's.
-    pub fn admit_like(&mut self, host: HostId, member: HostId) {
-        let model = Arc::clone(&self[member].config);
+    pub fn admit_like(&mut self, host: HostId, member: &Agent) {
         let config = Arc::make_mut(&mut self.machines[host.index()].config);
-        (config.gossip_key, config.datacenter) = (model.gossip_key, model.datacenter.clone());
+        config.gossip_key = member.serf.memberlist.key();
+        config.datacenter = Arc::clone(&member.config.datacenter);
     }
 
     /// Moves a new host to the address that its config binds, if that is free.

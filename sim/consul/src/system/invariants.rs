@@ -190,10 +190,11 @@ fn acked_writes_survive(world: &World, findings: &mut Findings) {
             LossCause::LastDisk(_, at) if view.sim.now() < at + LOSS_REPORT_DELAY => {
                 findings.recheck_at(at + LOSS_REPORT_DELAY)
             }
-            LossCause::LastDisk(server, _) => {
+            LossCause::LastDisk(server, at) => {
                 findings.fail(server, || {
                     format!("the last copy of {} went with the disk of {}", write(), view.label(server))
                 });
+                findings.backdate(at);
                 let servers = view.fleet.servers(view.fleet[server].cluster);
                 findings.because(|| servers.iter().map(|&server| Key::steps_on(server)));
             }

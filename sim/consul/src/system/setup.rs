@@ -217,6 +217,13 @@ impl Cluster {
         settings
     }
 
+    /// Whether some host has that name in its join list from the start.
+    pub fn joins_through(&self, name: &str) -> bool {
+        let of_groups = Role::BOTH.into_iter().flat_map(|role| self.config(role).retry_join.clone());
+        let of_nodes = self.node_configs.iter().flat_map(|(_, layer)| layer.join_list());
+        name == SERVICE_NAME || of_groups.chain(of_nodes).any(|known| known == name)
+    }
+
     /// `None` if the handle is of another cluster.
     pub fn role_of(&self, handle: &str) -> Option<Role> {
         let own = handle.strip_prefix(&self.prefix)?;

@@ -191,6 +191,7 @@ fn read_via(reader: &mut Reader<Consul>, args: &Args) -> Result<Option<Nodes>> {
 
 fn read_key_value(args: &Args) -> Result<KeyValue> {
     let text = |key| Ok(args.read(key, Node::text)?.map(Arc::from));
+    args.get("value").into_iter().for_each(Node::withhold);
     Ok(KeyValue { key: text("key")?, value: text("value")? })
 }
 

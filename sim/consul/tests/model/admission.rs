@@ -70,3 +70,14 @@ fn the_note_on_an_unread_change_is_kept_for_each_node() {
         ["step 1 takes effect at a node's next start, and no later step starts s2, s3"]
     );
 }
+
+#[test]
+fn a_step_that_would_not_do_what_it_seems_to_is_refused_or_noted() {
+    let setting =
+        |change: &str| scenario("", &format!("set_config: {{ node: all, config: {{ {change} }} }}, restart: all"));
+    needs_ignore(&setting("acl: { enabled: null }"), "acl");
+    let notes = |change| parse(&setting(change)).variants[0].notes().join("\n");
+    assert!(notes("autopilot: { min_quorum: 3 }").contains("use `set_autopilot`"));
+    assert!(notes("retry_join: [cosnul.service]").contains("`cosnul.service` is taken to resolve"));
+    assert_eq!(notes("retry_join: [consul.service, s1, 10.0.0.2], ports: { http: 8500 }"), "");
+}

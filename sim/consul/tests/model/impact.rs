@@ -89,3 +89,9 @@ fn a_budget_bounds_each_figure() {
     );
     assert_eq!([0, 1].map(|bound| breaks(format!("least_tolerance: {bound}"))), [false, true]);
 }
+
+#[test]
+fn clients_that_stay_cut_off_are_an_outage_that_has_not_ended() {
+    let impact = runs("version: 1.21.5", "partition: [clients]", "aftermath: false")[0].impact.unwrap();
+    assert!(impact.client_outage > Duration::mins(1) && !impact.has_recovered, "{impact:?}");
+}

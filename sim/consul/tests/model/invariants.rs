@@ -164,3 +164,14 @@ fn the_aftermath_breaks_nothing_and_heals_nothing() {
     }
     assert_eq!(fires("leader_in_lookup", "version: 2.0.0", RENAME, "lacks its leader").healed, None);
 }
+
+#[test]
+fn a_loss_of_data_dates_from_the_last_disk() {
+    let violation = fires("acked_writes_survive", "version: 1.21.5", "wait: 5s, destroy: servers", "the last copy");
+    assert_eq!(violation.since, Duration::secs(5));
+}
+
+#[test]
+fn the_fresh_client_takes_what_the_leader_runs_with_and_not_what_it_has_yet_to_read() {
+    passes("version: 1.21.5", "set_config: { node: servers, config: { datacenter: dc2 } }");
+}

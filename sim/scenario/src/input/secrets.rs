@@ -29,6 +29,7 @@ const SECRET_TEXTS: &[&str] = &[
     "s3(",
     "dbc(",
     "azure",
+    "crypt(",
 ];
 /// The keys of a scenario whose own keys are names that the user chose, such as `enough_users`.
 const NAMING_KEYS: [&str; 3] = ["clusters", "invariants", "variants"];
@@ -107,7 +108,8 @@ impl Node {
         self.is_secret = self.as_text().is_some_and(|text| mentions(text, SECRET_TEXTS));
         let Value::Map(entries) = &mut self.value else { return };
         for (key, value) in entries {
-            key.is_secret = false;
+            // A key without a value is what is left of `password:abc`.
+            key.is_secret = value.is_null() && key.key().contains([':', '=']);
             if mentions(key.key(), SECRET_KEYS) {
                 value.for_each_value(&mut |node| node.is_secret = node.as_text().is_some());
             } else if let (true, Value::Map(named)) = (NAMING_KEYS.contains(&key.key()), &mut value.value) {

@@ -60,6 +60,8 @@ pub(crate) struct Watched<S: System> {
 pub(crate) struct Invariants<S: System> {
     pub watched: Vec<Watched<S>>,
     off: Vec<String>,
+    /// The first so many are off because there is no aftermath.
+    off_by_default: usize,
 }
 
 impl<S: System> Invariants<S> {
@@ -73,7 +75,7 @@ impl<S: System> Invariants<S> {
             },
         });
         let off = if has_aftermath { Vec::new() } else { vec![SETTLES.to_owned(), FOLLOW_UP.to_owned()] };
-        let mut invariants = Self { watched: watched.collect(), off };
+        let mut invariants = Self { watched: watched.collect(), off_by_default: off.len(), off };
         for (name, setting) in node.and_then(|node| reader.errors.keep(node.entries())).unwrap_or_default() {
             let adjusted = invariants.adjust(reader, name, setting);
             reader.errors.keep(adjusted);
@@ -99,6 +101,11 @@ impl<S: System> Invariants<S> {
             harms.entry((*name).to_owned()).or_insert_with(|| harm.clone());
         }
         Harms::ranked(harms)
+    }
+
+    /// Those that the user has switched off.
+    pub fn switched_off(&self) -> &[String] {
+        &self.off[self.off_by_default..]
     }
 
     pub fn is_off(&self, name: &str) -> bool {

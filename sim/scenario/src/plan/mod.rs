@@ -103,6 +103,9 @@ impl<S: System> Plan<S> {
             let error = root.get("invariants").unwrap_or(root).error("no invariant is on, so no run can fail");
             reader.errors.push(error.help("switch one on, or add an `assert` or `until` step"));
         }
+        if !invariants.switched_off().is_empty() {
+            reader.note(format!("switched off: {}", invariants.switched_off().join(", ")));
+        }
         let exprs = reader.finish();
         reader.errors.or(Self {
             system,

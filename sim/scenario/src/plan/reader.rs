@@ -150,6 +150,17 @@ impl<S: System> Reader<S> {
         self.names.insert(name.trim().to_owned(), reach);
     }
 
+    /// Makes a name known that always stands for the host with that handle.
+    pub fn declare_alias(&mut self, name: String, handle: String) {
+        self.names.insert(name.clone(), Reach::exactly([handle.clone()]));
+        self.configured_names.insert(name, handle);
+    }
+
+    /// Whether the word is a handle or a node's name.
+    pub fn is_known_name(&self, word: &str) -> bool {
+        self.handles.contains(word) || self.names.contains_key(word)
+    }
+
     /// Reads NODES.
     pub fn nodes(&mut self, node: &Node) -> Result<Nodes> {
         if node.one_or_many().is_empty() {
@@ -216,9 +227,10 @@ impl<S: System> Reader<S> {
 
     /// Makes the checks that need the whole file.
     pub(super) fn finish(&mut self) -> Exprs {
-        let is_known = |word: &str| self.handles.contains(word) || self.names.contains_key(word);
         let zones: Vec<String> = self.zones.iter().map(Zone::to_string).collect();
-        for word in self.used_handles.iter().filter(|word| !is_known(word.key().trim())).take(30) {
+        let used = std::mem::take(&mut self.used_handles);
+        let unknown: Vec<&Node> = used.iter().filter(|word| !self.is_known_name(word.key().trim())).take(30).collect();
+        for word in unknown {
             let bound = self.bound.iter().map(|(word, _)| word);
             let words = self.groups.iter().chain(&zones).chain(bound).chain(&self.handles).chain(self.names.keys());
             let error = word.unknown("node", std::iter::once("all").chain(words.map(String::as_str)));

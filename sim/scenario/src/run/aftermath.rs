@@ -6,7 +6,7 @@ use super::conditions::SETTLING_TIME;
 use super::stage::{PATIENCE, Stage};
 use super::watch::Watch;
 use crate::plan::{FOLLOW_UP, SETTLES};
-use crate::{Cue, Driver, RunError, System};
+use crate::{Cue, Driver, Entry, RunError, System};
 
 const SETTLE_TIMEOUT: Duration = Duration::mins(15);
 
@@ -20,7 +20,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
         self.settle_and_follow_up(&cue, watch)?;
         let long_timers_end = cue.world().long_timers_end();
         if let Some(end) = long_timers_end {
-            cue.remark(|| format!("aftermath: wait {} for the long timers", end - self.now()));
+            self.trace(|| Entry::Wait(format!("aftermath: wait {} for the long timers", end - self.now())));
             self.drive(Some(watch), cue.sleep_until(end))?;
             self.settle_and_follow_up(&cue, watch)?;
         }
@@ -28,7 +28,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
     }
 
     fn settle_and_follow_up(&self, cue: &Cue<'a, S, D>, watch: &mut Watch) -> Result<(), RunError> {
-        cue.remark(|| "aftermath: wait until settled".into());
+        self.trace(|| Entry::Wait("aftermath: wait until settled".into()));
         if self.drive(Some(watch), cue.within(SETTLE_TIMEOUT, self.until_settled(Duration::ZERO)))?.is_err() {
             self.violate(SETTLES, None, format!("the system was still changing after a wait of {SETTLE_TIMEOUT}"));
         }
@@ -49,7 +49,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
         loop {
             let next_heal = self.timed_faults.borrow().iter().map(|(end, _)| *end).min();
             let settled_at = (self.driver.borrow().last_change() + SETTLING_TIME).min(began + SETTLE_TIMEOUT);
-            let is_metering = watch.is_metering(self);
+            let is_metering = watch.is_metering();
             let outage_end = Some(settled_at).filter(|&settled_at| is_metering && self.now() < settled_at);
             let until = match (watch.last_deadline().max(outage_end), next_heal) {
                 (None, Some(heal)) if watch.has_stopped_clock() || is_metering => heal,

@@ -38,6 +38,7 @@ pub struct Findings {
     pub(super) reason: Option<String>,
     pub(super) grounds: Vec<Key>,
     pub(super) is_vacuous: bool,
+    pub(super) since: Time,
 }
 
 impl Default for Findings {
@@ -49,6 +50,7 @@ impl Default for Findings {
             reason: None,
             grounds: Vec::new(),
             is_vacuous: false,
+            since: Time::NEVER,
         }
     }
 }
@@ -67,6 +69,13 @@ impl Findings {
     pub fn because<K: IntoIterator<Item = Key>>(&mut self, keys: impl FnOnce() -> K) {
         if self.wanted.is_some() && self.subjects.last() == self.wanted.as_ref() {
             self.grounds.extend(keys());
+        }
+    }
+
+    /// Says that the last [`Findings::fail`] has been true since that time, though it is reported only now.
+    pub fn backdate(&mut self, since: Time) {
+        if self.subjects.last() == self.wanted.as_ref() {
+            self.since = since;
         }
     }
 

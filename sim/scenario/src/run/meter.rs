@@ -39,8 +39,8 @@ impl Meter {
     }
 
     /// Whether a figure is still growing that must not be cut short.
-    pub fn is_running<S: System, D: Driver<S>>(&self, stage: &Stage<S, D>) -> bool {
-        self.down_since.is_some() || self.service.failing != Share::NONE && stage.plan.budget.client_outage.is_some()
+    pub fn is_running(&self) -> bool {
+        self.service.failing != Share::NONE
     }
 
     /// Looks at the system. Returns when to look again even if nothing changes, or `None` if it cannot be measured.
@@ -91,7 +91,7 @@ impl Meter {
             client_outage: whole_millis(self.client_outage()),
             elections: self.service.elections,
             least_tolerance: self.least_tolerance.unwrap_or(0),
-            has_recovered: self.down_since.is_none(),
+            has_recovered: !self.is_running(),
         }
     }
 

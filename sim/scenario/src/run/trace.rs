@@ -86,6 +86,7 @@ impl<S: System, D: Driver<S>> Stage<'_, S, D> {
                 written.push(Key::last_step());
                 (Sort::Step, text.clone(), None)
             }
+            Entry::Wait(text) => (Sort::Step, text.clone(), None),
             Entry::Broke(violation) => {
                 run.history.violations.entry(violation.invariant.clone()).or_insert(run.history.happenings.len());
                 (Sort::Broke, format!("{} breaks: {}", violation.invariant, violation.detail), violation.node.clone())

@@ -123,6 +123,8 @@ pub enum Entry {
     },
     /// A remark on the step in hand or on the aftermath.
     Remark(String),
+    /// The aftermath waits. That causes nothing.
+    Wait(String),
     /// A node logged a line.
     Log {
         /// The node's handle.

@@ -71,8 +71,8 @@ impl Watch {
     }
 
     /// Whether an outage is under way whose length counts.
-    pub fn is_metering<S: System, D: Driver<S>>(&self, stage: &Stage<S, D>) -> bool {
-        self.meter.as_ref().is_some_and(|meter| meter.is_running(stage))
+    pub fn is_metering(&self) -> bool {
+        self.meter.as_ref().is_some_and(Meter::is_running)
     }
 
     fn undecided(&self) -> impl Iterator<Item = &Monitor> {
@@ -221,7 +221,7 @@ impl Monitor {
             invariant: watched.name.clone(),
             node: subject.node.map(|host| stage.driver.borrow().hosts().handle(host).to_owned()),
             at: stage.elapsed(expiry.at),
-            since: stage.elapsed(expiry.since),
+            since: stage.elapsed(findings.since.min(expiry.since)),
             healed: None,
             detail: findings.reason.unwrap_or_default(),
         };
