@@ -51,13 +51,13 @@ mod tests {
 
     #[test]
     fn the_suspect_is_the_branch_that_passing_runs_avoid() {
-        let [common, harmful, rare] = [0, 1, 2].map(BranchId);
+        let [common, harmful, rare] = ["common", "harmful", "rare"].map(BranchId);
         let mut census = Census::default();
         (0..20).for_each(|_| census.note(&[common].into(), true));
         (0..10).for_each(|_| census.note(&[common, harmful].into(), false));
         [false, true].into_iter().for_each(|has_passed| census.note(&[common, rare].into(), has_passed));
         assert_eq!(census.suspect(&[common, harmful, rare].into()), Some(harmful));
         assert_eq!(census.suspect(&[common, rare].into()), None);
-        assert!(census.has_reached(rare) && !census.has_reached(BranchId(3)));
+        assert!(census.has_reached(rare) && !census.has_reached(BranchId("unreached")));
     }
 }

@@ -40,19 +40,18 @@ pub fn error(out: &mut impl Write, error: &RunError, path: &Path) -> io::Result<
 }
 
 /// `files` are those of the findings, in order. `branches` are the model's.
-pub fn totals(out: &mut impl Write, search: &Search, files: &[PathBuf], branches: &[&str]) -> io::Result<()> {
+pub fn totals(out: &mut impl Write, search: &Search, files: &[PathBuf], branches: &[&'static str]) -> io::Result<()> {
     let findings = &search.findings;
-    let is_missed = |(id, _): &(u16, &&str)| !findings.census.has_reached(BranchId(*id));
-    let missed: Vec<_> = (0..).zip(branches).filter(is_missed).collect();
+    let missed: Vec<_> = branches.iter().filter(|what| !findings.census.has_reached(BranchId(what))).collect();
     if !branches.is_empty() && !search.has_what_it_wants() {
         let (reached, rest) = (branches.len() - missed.len(), if missed.is_empty() { "" } else { " In no run:" });
         writeln!(out, "\nThe runs reached {reached} of the model's {} notable branches.{rest}", branches.len())?;
-        missed.iter().try_for_each(|(_, what)| say!(out, "  {DIM}{what}{DIM:#}"))?;
+        missed.iter().try_for_each(|what| say!(out, "  {DIM}{what}{DIM:#}"))?;
     }
     writeln!(out)?;
     for (finding, path) in findings.all.iter().zip(files) {
         say!(out, "{:>12}  {}, first in run {}", counted(finding.runs, "run"), path.display(), finding.first_run)?;
-        if let Some(what) = findings.cause(finding).and_then(|cause| branches.get(usize::from(cause.0))) {
+        if let Some(BranchId(what)) = findings.cause(finding) {
             say!(out, "{:12}  {DIM}likely cause: {what}{DIM:#}", "")?;
         }
     }

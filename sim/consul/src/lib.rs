@@ -6,16 +6,12 @@
 
 mod agent;
 mod branch;
-mod calls;
 mod config;
 mod facts;
-mod memberlist;
 mod peer;
-mod raft;
 mod release;
-mod serf;
 mod system;
 mod wire;
 
-pub use release::{Switch, Version};
+pub use churnsim_hashicorp::release::Version;
 pub use system::{Consul, real};

@@ -1,13 +1,10 @@
 //! Everything that crosses an agent's boundary: messages, timers and reports.
 
-use std::rc::Rc;
-
 use churnsim_engine::{Context, Name, Port};
+use churnsim_hashicorp::{Ticket, autopilot, memberlist, raft, serf};
+use derive_more::From;
 
-use crate::agent::{self, Agent, Answer, Ticket};
-use crate::peer::Peer;
-use crate::raft::{self, History, RaftId, Term};
-use crate::{memberlist, serf};
+use crate::agent::{self, Agent, Answer, Store};
 
 /// Gossip, over UDP and TCP.
 pub const GOSSIP_PORT: Port = Port(8301);
@@ -16,69 +13,41 @@ pub const RPC_PORT: Port = Port(8300);
 
 pub type Cx<'a> = Context<'a, Agent>;
 
+#[derive(From)]
 pub enum Message {
-    Packet(memberlist::Packet),
-    Gossip(memberlist::StreamMessage),
-    Raft(raft::Request),
+    Packet(serf::Packet<Agent>),
+    Gossip(serf::StreamMessage<Agent>),
+    Raft(raft::Request<Store>),
     RaftReply(raft::Reply),
     Rpc(agent::Request),
     RpcReply(Answer),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, From)]
 pub enum Timer {
     Memberlist(memberlist::Timer),
     Serf(serf::Timer),
     Raft(raft::Timer),
+    Autopilot(autopilot::Timer),
     Agent(agent::Timer),
 }
 
-macro_rules! layer_timers {
-    ($($variant:ident($timer:ty)),*) => {$(
-        impl From<$timer> for Timer {
-            #[inline]
-            fn from(timer: $timer) -> Self {
-                Self::$variant(timer)
-            }
-        }
-    )*};
-}
-
-layer_timers!(Memberlist(memberlist::Timer), Serf(serf::Timer), Raft(raft::Timer), Agent(agent::Timer));
-
 /// A change in an agent's state. The agent itself never depends on what becomes of these.
+#[derive(From)]
 pub enum Report {
-    /// Serf raised this event.
-    Member(serf::MemberEvent, Rc<Peer>),
-    /// An intent moved a member between alive and leaving.
-    Intent,
+    #[from]
+    Serf(serf::Report),
+    #[from]
+    Raft(raft::Report),
+    #[from]
+    Autopilot(autopilot::Report),
     /// The lookup map changed.
     Lookup,
     /// A client's list of servers changed its order.
     ServerOrder,
-    /// The server began or ceased to know a leader.
-    Leader,
-    /// Its term or role changed.
-    Term,
-    Elected {
-        term: Term,
-        history: History,
-    },
-    /// Its Raft configuration changed.
-    Configuration,
-    /// As the leader, it has committed this configuration, or its first entry under it.
-    Committed(Rc<raft::Configuration>),
-    /// As the leader, it began or ceased to wait for a follower, or for a transfer.
-    Stall,
-    /// As the leader, its autopilot set out to remove this peer.
-    Evicted(RaftId),
-    /// As the leader, it added this peer or removed it.
-    Peer(RaftId, Presence),
     /// As the leader, it changed this catalog node.
     Catalog(Name, Option<Presence>),
-    /// Autopilot changed its mind about a server.
-    Health,
-    /// The agent took on a service, began to refuse requests, or ended its gossip.
+    /// The agent took on a service, or began to leave or to refuse requests.
     Local,
     /// An operator's command has ended.
     Answer(Ticket, Answer),

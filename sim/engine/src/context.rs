@@ -2,7 +2,9 @@
 
 use crate::network::Hop;
 use crate::world::{Boot, Event, World};
-use crate::{Duration, Identity, Ip, Level, LogLine, Name, Process, Protocol, Rng, SocketAddr, Stream, Tick, Time};
+use crate::{
+    Alarm, Duration, Identity, Ip, Level, LogLine, Name, Process, Protocol, Rng, SocketAddr, Stream, Tick, Time,
+};
 
 /// The clock, network, log and randomness of one process, lent to it for one handler.
 pub struct Context<'a, P: Process> {
@@ -61,6 +63,18 @@ impl<P: Process> Context<'_, P> {
     #[inline]
     pub fn set_timer(&mut self, after: Duration, timer: P::Timer) {
         self.world.schedule(after, Event::Timer(self.boot, timer));
+    }
+
+    /// Like [`Context::set_timer`], in place of the timer that the alarm holds.
+    #[inline]
+    pub fn set_alarm(&mut self, alarm: &mut Alarm, after: Duration, timer: P::Timer) {
+        let setting = self.world.alarms.renew(alarm);
+        self.world.schedule(after, Event::Alarm(self.boot, setting, timer));
+    }
+
+    /// Cancels the timer that the alarm holds, if it holds one.
+    pub fn cancel(&mut self, alarm: &mut Alarm) {
+        self.world.alarms.renew(alarm);
     }
 
     /// Sends a datagram to whoever holds the address when it arrives.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-/// A notable branch of a model: its place in the list that [`branches!`](crate::branches) makes.
+/// A notable branch of a model, known by what happens in it. Each layer of a model can thus declare its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct BranchId(pub u16);
+pub struct BranchId(pub &'static str);
 
 /// The branches that a run has reached.
 pub type Coverage = BTreeSet<BranchId>;
@@ -18,7 +18,7 @@ pub type Coverage = BTreeSet<BranchId>;
 ///     Rejoins "a member rejoins from its snapshot",
 /// });
 /// let id = churnsim_engine::BranchId::from(Branch::Rejoins);
-/// assert_eq!(Branch::ALL[usize::from(id.0)], "a member rejoins from its snapshot");
+/// assert_eq!(id.0, Branch::ALL[1]);
 /// ```
 #[macro_export]
 macro_rules! branches {
@@ -36,7 +36,7 @@ macro_rules! branches {
 
         impl From<$name> for $crate::BranchId {
             fn from(branch: $name) -> Self {
-                Self(branch as u16)
+                Self($name::ALL[branch as usize])
             }
         }
     };

@@ -37,6 +37,7 @@
 //! ```
 
 mod address;
+mod alarm;
 mod context;
 mod coverage;
 mod digest;
@@ -56,6 +57,7 @@ mod wheel;
 mod world;
 
 pub use address::{Ip, Port, SocketAddr};
+pub use alarm::Alarm;
 pub use context::Context;
 pub use coverage::{BranchId, Coverage};
 pub use digest::Digest;

@@ -19,7 +19,7 @@ pub trait Process: Sized {
     /// A datagram has arrived.
     fn on_datagram(&mut self, cx: &mut Context<Self>, from: Ip, message: Self::Message);
 
-    /// A timer has fired. Timers cannot be cancelled: ignore one that is out of date.
+    /// A timer has fired. To cancel one or put it off, set it on an [`Alarm`](crate::Alarm).
     fn on_timer(&mut self, cx: &mut Context<Self>, timer: Self::Timer);
 
     /// A message has arrived on a stream, which the other side may just have opened.

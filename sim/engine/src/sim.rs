@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::alarm::Setting;
 use crate::network::Hop;
 use crate::stream::Arrival;
 use crate::world::{Boot, Event, World};
@@ -351,11 +352,12 @@ impl<P: Process> Sim<P> {
         Ok(())
     }
 
-    /// The two common kinds are taken apart here and the rest out of line, so that no whole event is copied.
+    /// The common kinds are taken apart here and the rest out of line, so that no whole event is copied.
     #[inline(always)]
     fn dispatch(&mut self, event: Event<P>) {
         match event {
             Event::Timer(boot, timer) => self.fire(boot, timer),
+            Event::Alarm(boot, setting, timer) => self.ring(boot, setting, timer),
             Event::Datagram { sender, from, to, message } => self.receive(sender, from, to, message),
             Event::Segment(stream) => self.deliver(stream),
             Event::Closed(boot, stream, error) => self.close(boot, stream, error),
@@ -372,6 +374,16 @@ impl<P: Process> Sim<P> {
         match self.world.hosts[boot.host].power {
             _ if !self.world.is_alive(boot) => {}
             Power::Paused => self.slots[boot.host.index()].buffered.push(Event::Timer(boot, timer)),
+            _ => drop(self.handle(boot.host, |process, cx| process.on_timer(cx, timer))),
+        }
+    }
+
+    #[inline(always)]
+    fn ring(&mut self, boot: Boot, setting: Setting, timer: P::Timer) {
+        match self.world.hosts[boot.host].power {
+            _ if !self.world.is_alive(boot) => {}
+            Power::Paused => self.slots[boot.host.index()].buffered.push(Event::Alarm(boot, setting, timer)),
+            _ if !self.world.alarms.is_latest(setting) => self.note_event(boot.host),
             _ => drop(self.handle(boot.host, |process, cx| process.on_timer(cx, timer))),
         }
     }

@@ -1,5 +1,6 @@
 //! Everything in a simulation except the processes, so that a process can be lent all of it.
 
+use crate::alarm::{AlarmTable, Setting};
 use crate::stream::Connections;
 use crate::{
     BranchId, Coverage, Dns, Duration, HostId, Hosts, Ip, Log, Network, Process, Queue, SocketAddr, Stream,
@@ -17,6 +18,7 @@ pub(crate) struct Boot {
 #[repr(u64)]
 pub(crate) enum Event<P: Process> {
     Timer(Boot, P::Timer),
+    Alarm(Boot, Setting, P::Timer),
     Datagram {
         sender: HostId,
         from: Ip,
@@ -31,6 +33,7 @@ pub(crate) enum Event<P: Process> {
 
 pub(crate) struct World<P: Process> {
     pub queue: Queue<Event<P>>,
+    pub alarms: AlarmTable,
     pub skipped: Duration,
     pub hosts: Hosts,
     pub network: Network,
@@ -50,6 +53,7 @@ impl<P: Process> World<P> {
     pub fn new(seed: u64) -> Self {
         Self {
             queue: Queue::default(),
+            alarms: AlarmTable::default(),
             skipped: Duration::ZERO,
             hosts: Hosts::default(),
             network: Network::new(seed),

@@ -226,3 +226,20 @@ fn a_run_that_stands_still_or_goes_on_too_long_hits_a_limit() {
         assert_eq!(lab.0.run_until(Time::NEVER), Err(limit));
     }
 }
+
+#[test]
+fn an_alarm_rings_only_for_its_last_setting_even_after_a_pause() {
+    let (mut lab, a, _) = Lab::new();
+    let mut alarms: [Alarm; 2] = Default::default();
+    lab.0.invoke(a, |_, cx| {
+        for after in [1, 5, 2] {
+            alarms.iter_mut().for_each(|alarm| cx.set_alarm(alarm, Duration::secs(after), false));
+        }
+    });
+    lab.0.pause(a);
+    lab.0.run_until(Time::ZERO + Duration::secs(9)).unwrap();
+    lab.0.resume(a);
+    lab.0.invoke(a, |_, cx| cx.cancel(&mut alarms[0]));
+    lab.0.run_until(Time::ZERO + Duration::secs(10)).unwrap();
+    assert_eq!(lab.0.disk(a), [Timer]);
+}

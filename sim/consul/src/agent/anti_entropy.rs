@@ -1,9 +1,11 @@
 //! Anti-entropy: the agent is the authority on its own services, and makes the catalog agree.
+//!
+//! Follows Consul 1.7.3 `agent/ae/ae.go` and `agent/local/state.go`.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use churnsim_engine::{Duration, Tick, log};
+use churnsim_engine::{Alarm, Duration, Tick, log};
 
 use super::rpc::Caller;
 use super::store::{CONSUL_SERVICE, CatalogNode, NodeUpdate, Registration};
@@ -42,8 +44,7 @@ pub struct Syncer {
     configured: usize,
     difference: Difference,
     phase: Phase,
-    /// Counts the timers set. Only the last is heeded.
-    round: u32,
+    next_sync: Alarm,
     next_full: Tick,
     is_full_wanted: bool,
 }
@@ -53,9 +54,17 @@ impl Syncer {
         let mut services = configured.to_vec();
         services.extend(saved.into_iter().filter(|service| !configured.contains(service)));
         let difference = Difference { to_push: services.clone(), ..Difference::default() };
-        let (configured, phase) = (configured.len(), Phase::Staggering);
-        let mut syncer =
-            Self { services, configured, difference, phase, round: 0, next_full: cx.tick(), is_full_wanted: false };
+        let configured = configured.len();
+        let phase = Phase::Staggering;
+        let mut syncer = Self {
+            services,
+            configured,
+            difference,
+            phase,
+            next_sync: Alarm::default(),
+            next_full: cx.tick(),
+            is_full_wanted: false,
+        };
         syncer.wait(cx, phase, Duration::ZERO);
         syncer
     }
@@ -69,17 +78,17 @@ impl Syncer {
     }
 
     fn wait(&mut self, cx: &mut Cx, phase: Phase, wait: Duration) {
-        (self.phase, self.round) = (phase, self.round.wrapping_add(1));
-        cx.set_timer(wait, Timer::Sync(self.round).into());
+        self.phase = phase;
+        cx.set_alarm(&mut self.next_sync, wait, Timer::Sync.into());
     }
 }
 
 impl Agent {
     /// Whether a full sync with that state could change it.
     pub fn sync_would_change(&self, store: &Store) -> bool {
-        let node = store.node(self.me.folded).map(|node| &**node);
+        let node = store.node(self.me.meta.folded).map(|node| &**node);
         match self.next_write(&self.compare(node)) {
-            Some(Command::Register(registration)) => store.check(&registration, &self.rules).is_ok(),
+            Some(Command::Register(registration)) => store.check(&registration).is_ok(),
             write => write.is_some(),
         }
     }
@@ -93,7 +102,8 @@ impl Agent {
         }
         cx.report(Report::Local);
         if syncer.phase == Phase::Resting {
-            (syncer.phase, syncer.round) = (Phase::Syncing { is_full: false }, syncer.round.wrapping_add(1));
+            syncer.phase = Phase::Syncing { is_full: false };
+            cx.cancel(&mut syncer.next_sync);
             self.push_next(cx);
         }
     }
@@ -110,12 +120,10 @@ impl Agent {
         }
     }
 
-    pub(super) fn on_sync_timer(&mut self, cx: &mut Cx, round: u32) {
-        if round == self.syncer.round {
-            self.syncer.next_full = cx.tick() + INTERVAL + self.stagger(cx, INTERVAL);
-            self.syncer.phase = Phase::Syncing { is_full: true };
-            self.request(cx, Request::Node(self.me.folded), Caller::Syncer);
-        }
+    pub(super) fn on_sync_timer(&mut self, cx: &mut Cx) {
+        self.syncer.next_full = cx.tick() + INTERVAL + self.stagger(cx, INTERVAL);
+        self.syncer.phase = Phase::Syncing { is_full: true };
+        self.request(cx, Request::Node(self.me.meta.folded), Caller::Syncer);
     }
 
     pub(super) fn on_sync_answer(&mut self, cx: &mut Cx, answer: Answer) {
@@ -158,13 +166,13 @@ impl Agent {
 
     /// What a full sync finds. Without `sync_local_only`, a service that the catalog has lost still counts as synced.
     fn compare(&self, remote: Option<&CatalogNode>) -> Difference {
-        let (me, syncer) = (&self.me, &self.syncer);
+        let Self { me, syncer, .. } = self;
         let is_missing = |service: &&Arc<str>| !remote.is_some_and(|node| node.has_service(service));
         let candidates = if self.rules.sync_local_only { &syncer.services } else { &syncer.difference.to_push };
         let held = remote.iter().flat_map(|node| &node.services);
         Difference {
             is_node_stale: self.rules.node_ids
-                && !remote.is_some_and(|node| node.id == me.id && node.tagged_ip == Some(me.ip)),
+                && !remote.is_some_and(|node| node.id == me.meta.id && node.tagged_ip == Some(me.ip)),
             to_push: candidates.iter().filter(is_missing).cloned().collect(),
             to_delete: held
                 .filter(|held| ***held != *CONSUL_SERVICE && !syncer.services.contains(held))
@@ -182,7 +190,7 @@ impl Agent {
         }
         let update = if self.rules.node_ids { NodeUpdate::Skip } else { NodeUpdate::Identity };
         let push = difference.to_push.first().map(|service| register(update, Some(Arc::clone(service))));
-        push.or_else(|| Some(Command::DeregisterService(self.me.folded, Arc::clone(difference.to_delete.last()?))))
+        push.or_else(|| Some(Command::DeregisterService(self.me.meta.folded, Arc::clone(difference.to_delete.last()?))))
     }
 
     /// A random part of the interval, which doubles, triples and so on from 128 members up.

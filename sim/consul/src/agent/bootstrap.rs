@@ -1,4 +1,6 @@
 //! `bootstrap_expect`. While it asks the other servers for their peers, no other Serf event is handled.
+//!
+//! Follows `maybeBootstrap` in Consul 1.7.3 `agent/consul/server_serf.go`.
 
 use std::rc::Rc;
 
@@ -8,8 +10,7 @@ use super::rpc::Purpose;
 use super::{Agent, Answer, Reply, Request, Timer};
 use crate::branch::Branch;
 use crate::facts;
-use crate::peer::Peer;
-use crate::raft::Seat;
+use crate::peer::{Peer, Servers, voter};
 use crate::wire::{Cx, RPC_PORT};
 
 const TRIES: u32 = 6;
@@ -22,7 +23,7 @@ pub enum Bootstrap {
 
 impl Bootstrap {
     pub fn new(me: &Peer) -> Self {
-        me.server.filter(|tags| tags.expect > 0).map_or(Self::Off, |tags| Self::Expecting(tags.expect))
+        me.meta.server.filter(|tags| tags.expect > 0).map_or(Self::Off, |tags| Self::Expecting(tags.expect))
     }
 
     pub fn is_asking(&self) -> bool {
@@ -42,10 +43,10 @@ impl Agent {
         }
         // Every server counts, whatever its status.
         let roster = &self.serf.roster;
-        let members = roster.servers().filter(|member| member.peer.datacenter == self.me.datacenter);
+        let members = roster.servers().filter(|member| member.node.meta.datacenter == self.me.meta.datacenter);
         let servers: Vec<_> =
-            roster.in_map_order(cx.rng(), members).iter().map(|member| Rc::clone(&member.peer)).collect();
-        for (peer, tags) in servers.iter().filter_map(|peer| Some((peer, peer.server?))) {
+            roster.in_map_order(cx.rng(), members).iter().map(|member| Rc::clone(&member.node)).collect();
+        for (peer, tags) in servers.iter().filter_map(|peer| Some((peer, peer.meta.server?))) {
             if tags.expect != 0 && tags.expect != expect {
                 let what = "Member has a conflicting expect value. All nodes should expect the same number.";
                 return log!(cx, Error, "agent.server: {what}: member={peer}");
@@ -70,7 +71,8 @@ impl Agent {
         let Some(server) = &mut self.server else { return };
         let Bootstrap::Asking { servers, answered, failures } = &mut server.bootstrap else { return };
         if *failures == TRIES {
-            (*answered, *failures) = (*answered + 1, 0);
+            *answered += 1;
+            *failures = 0;
         }
         if let Some(next) = servers.get(*answered) {
             return self.rpc.call(cx, next.ip, Request::Peers, Purpose::Peers);
@@ -78,8 +80,8 @@ impl Agent {
         let addresses = || servers.iter().map(|peer| peer.ip.port(RPC_PORT).to_string()).collect::<Vec<_>>().join(",");
         log!(cx, Info, "agent.server: Found expected number of peers, attempting bootstrap: peers={}", addresses());
         cx.reach(Branch::Bootstraps);
-        let seats = servers.iter().map(|peer| Seat::voter(peer, &self.rules)).collect();
-        if let Err(error) = server.raft.bootstrap(cx, seats) {
+        let voters = servers.iter().map(|peer| voter(peer, &self.rules)).collect();
+        if let Err(error) = server.raft.bootstrap(cx, voters) {
             log!(cx, Error, "agent.server: Failed to bootstrap cluster: error=\"{error}\"");
         }
         server.bootstrap = Bootstrap::Off;
@@ -99,12 +101,13 @@ impl Agent {
                 self.drain_backlog(cx);
             }
             Ok(_) => {
-                (*answered, *failures) = (*answered + 1, 0);
+                *answered += 1;
+                *failures = 0;
                 self.ask_for_peers(cx);
             }
             Err(error) => {
-                let (wait, what) =
-                    (Duration::secs(1 << *failures), "Failed to confirm peer status for server (will retry).");
+                let wait = Duration::secs(1 << *failures);
+                let what = "Failed to confirm peer status for server (will retry).";
                 log!(cx, Error, "agent.server: {what}: server={asked} retry_interval={wait} error=\"{error}\"");
                 cx.reach(Branch::BlocksOnBootstrap);
                 if *failures == 0 {

@@ -1,10 +1,12 @@
 //! Leaving the cluster, and shutting down.
+//!
+//! Follows `Leave` in Consul 1.7.3 `agent/consul/server.go`, and the signals of `command/agent/agent.go`.
 
 use churnsim_engine::{Duration, Tick, log};
 
 use super::{Agent, Timer, Waiter};
-use crate::raft::{self, Change};
 use crate::wire::{Cx, Report};
+use churnsim_hashicorp::raft::{self, Change};
 
 /// The WAN pool is not modelled, but a server waits for its broadcasts there: two rounds of its slower gossip each.
 const WAN_GOSSIP_INTERVAL: Duration = Duration::millis(500);
@@ -89,7 +91,8 @@ impl Agent {
     /// How long one message takes to have its sends in the WAN pool.
     pub(super) fn wan_broadcast(&self, cx: &mut Cx) -> Duration {
         // Servers find each other on the WAN by themselves from the release that brought autopilot.
-        let has_company = self.rules.autopilot && self.raft().is_some_and(|raft| raft.lookup.servers().len() > 1);
+        let has_company =
+            self.rules.autopilot.autopilot && self.raft().is_some_and(|raft| raft.lookup.servers().len() > 1);
         match self.config.has_wan_pool && has_company {
             true => WAN_GOSSIP_INTERVAL + cx.rng().up_to(WAN_GOSSIP_INTERVAL),
             false => Duration::ZERO,
@@ -107,10 +110,9 @@ impl Agent {
     /// The wait of the present stage is over.
     pub(super) fn go_on_leaving(&mut self, cx: &mut Cx) {
         let Some(leave) = &mut self.leave else { return };
-        let is_peer = self
-            .server
-            .as_ref()
-            .is_some_and(|server| server.raft.configuration().seats().iter().any(|seat| seat.ip == self.me.ip));
+        let is_peer = self.server.as_ref().is_some_and(|server| {
+            server.raft.configuration().servers().iter().any(|server| server.address.ip == self.me.ip)
+        });
         match leave.stage {
             Stage::LeavingWan => {
                 leave.stage = Stage::LeavingLan;
@@ -129,7 +131,7 @@ impl Agent {
                 self.wait_in(cx, stage, REMOVAL_POLL)
             }
             _ => {
-                if !self.rules.logged_configuration {
+                if !self.rules.raft.logged_configuration {
                     self.with_server(|server, _| server.raft.forget_peers());
                 }
                 self.shut_down(cx);

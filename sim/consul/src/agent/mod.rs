@@ -1,10 +1,13 @@
 //! The Consul agent: the process that runs on each host, as a server or a client.
+//!
+//! Follows Consul 1.7.3 `agent/agent.go` and `agent/retry_join.go`.
 
 mod anti_entropy;
 mod autopilot;
 mod bootstrap;
 mod events;
 mod leave;
+mod libraries;
 mod lookup;
 mod merge;
 mod operator;
@@ -19,35 +22,37 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use churnsim_engine::{Duration, Ip, Port, Process, Stream, StreamError, Tick, Time, log};
+use churnsim_hashicorp::autopilot::Autopilot;
+use churnsim_hashicorp::memberlist::{JoinError, Key};
+use churnsim_hashicorp::{Ticket, raft, serf};
+
+use crate::branch::Branch;
+use crate::config::{AgentConfig, Role};
+use crate::peer::{Peer, Tags};
+use crate::release::Behaviour;
+use crate::wire::{self, Cx, Message, RPC_PORT, Report};
 
 use self::anti_entropy::Syncer;
-use self::autopilot::Autopilot;
+use self::autopilot::Integration;
+pub use self::autopilot::SerfServers;
 use self::bootstrap::Bootstrap;
 use self::leave::Leave;
+pub use self::libraries::{Member, Raft, Roster, Serf};
 pub use self::lookup::Lookup;
-pub use self::merge::{Veto, merge_veto};
-pub use self::operator::Ticket;
+use self::merge::LanMerge;
 use self::reconcile::Reconciler;
 pub use self::request::{Answer, Failure, Reply, Request};
 pub use self::rpc::Route;
 use self::rpc::{Caller, Rpc};
 use self::server_list::ServerList;
-pub use self::store::{CONSUL_SERVICE, Command, Health, Store, StoreError, WriteId};
-use crate::branch::Branch;
-use crate::config::{AgentConfig, GossipKey, Role};
-use crate::peer::{Peer, ServerTags};
-use crate::raft::{self, Raft};
-use crate::release::Behaviour;
-use crate::serf::{self, Serf};
-use crate::wire::{self, Cx, Message, RPC_PORT, Report};
+pub use self::store::{CONSUL_SERVICE, Command, Health, Store, WriteId};
 
 /// The data directory, apart from the node ID.
 #[derive(Clone, Default)]
 pub struct Disk {
-    pub raft: raft::Stable,
+    pub raft: raft::Stable<Store>,
     serf: serf::Saved,
-    /// Once there is a keyring, `encrypt` is ignored.
-    keyring: Option<GossipKey>,
+    keyring: Option<Key>,
     /// The services registered through the API.
     services: Vec<Arc<str>>,
     last_seen: Option<Time>,
@@ -61,7 +66,7 @@ impl Disk {
             let why = "server has been offline for more than the configured server_rejoin_age_max";
             return Some(format!("refusing to rejoin cluster because {why} ({limit}) - consider wiping your data dir"));
         }
-        self.raft.start_error(rules).map(str::to_owned)
+        self.raft.start_error(&rules.raft).map(str::to_owned)
     }
 }
 
@@ -73,11 +78,10 @@ pub enum Timer {
     /// A request that found no leader has waited long enough to try again.
     Retry(u32),
     Rebalance,
-    Sync(u32),
+    Sync,
     Coordinate,
     CoordinateBatch,
-    Reconcile(u32),
-    Autopilot(autopilot::Timer),
+    Reconcile,
     Leave,
     /// A server has told the WAN pool of an operator's force-leave.
     ForcedOnWan(Ticket),
@@ -85,8 +89,9 @@ pub enum Timer {
 }
 
 /// Who waits for Raft.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub enum Waiter {
+    #[default]
     Nobody,
     Request(Caller),
     Reconciler,
@@ -96,12 +101,13 @@ pub enum Waiter {
 
 /// What only a server has.
 pub struct Server {
+    rules: Behaviour,
     pub raft: Raft,
     pub autopilot: Autopilot,
     pub reconciler: Reconciler,
     bootstrap: Bootstrap,
     /// The Serf events that wait while the bootstrap blocks their handler.
-    backlog: VecDeque<serf::Event>,
+    backlog: VecDeque<serf::Event<Agent>>,
     has_coordinates: bool,
 }
 
@@ -126,25 +132,19 @@ pub struct Agent {
 
 impl Agent {
     pub fn start(cx: &mut Cx, role: Role, config: Arc<AgentConfig>, rules: Behaviour, disk: Disk) -> Self {
-        let identity = cx.identity();
-        let label: Rc<str> = cx.text(identity.name).into();
-        let is_bootstrap = config.is_bootstrap();
-        let tags =
-            ServerTags { expect: if is_bootstrap { 0 } else { config.bootstrap_expect }, bootstrap: is_bootstrap };
-        let me = Rc::new(Peer {
-            name: identity.name,
-            folded: cx.intern(&label.to_lowercase()),
-            label,
-            ip: identity.ip,
-            id: rules.node_ids.then_some(identity.id),
-            datacenter: Arc::clone(&config.datacenter),
-            server: (role == Role::Server).then_some(tags),
-            encoding: cx.rng().bits(),
-        });
+        let tags = Tags::own(cx, role, &config, &rules);
+        let me = Peer::own(cx, tags);
         let server = (role == Role::Server).then(|| Box::new(Server::start(cx, &me, &config, rules, disk.raft)));
-        let key = disk.keyring.unwrap_or(config.gossip_key);
+        let serf_config = libraries::serf_config(role, &config, &rules, disk.keyring);
         let mut agent = Self {
-            serf: Serf::start(cx, Rc::clone(&me), rules, &config, key, disk.serf),
+            serf: Serf::start(
+                cx,
+                Rc::clone(&me),
+                (rules.memberlist, rules.serf),
+                serf_config,
+                LanMerge(rules),
+                disk.serf,
+            ),
             servers: ServerList::start(cx, role, &rules),
             syncer: Syncer::start(cx, &config.services, disk.services),
             rpc: Rpc::default(),
@@ -229,11 +229,10 @@ impl Agent {
             Timer::Calls => self.expire_calls(cx),
             Timer::Retry(number) => self.retry_request(cx, number),
             Timer::Rebalance => self.rebalance(cx),
-            Timer::Sync(round) => self.on_sync_timer(cx, round),
+            Timer::Sync => self.on_sync_timer(cx),
             Timer::Coordinate => self.request(cx, Request::Coordinate, Caller::Coordinate),
             Timer::CoordinateBatch => self.write_coordinates(cx),
-            Timer::Reconcile(spell) => self.with_server(|server, serf| server.on_reconcile_timer(cx, serf, spell)),
-            Timer::Autopilot(timer) => self.on_autopilot_timer(cx, timer),
+            Timer::Reconcile => self.with_server(|server, serf| server.on_reconcile_timer(cx, serf)),
             Timer::Leave => self.go_on_leaving(cx),
             Timer::ForcedOnWan(ticket) => {
                 self.wan_waits -= 1;
@@ -261,10 +260,10 @@ impl Agent {
             cx.rng().shuffle(&mut resolved);
             addresses.extend(resolved);
         }
-        self.serf.join(cx, serf::Joiner::RetryJoin, addresses);
+        self.serf.join(cx, serf::Joiner::Retry, addresses);
     }
 
-    fn on_retry_join_ended(&mut self, cx: &mut Cx, result: Result<u32, crate::memberlist::JoinError>) {
+    fn on_retry_join_ended(&mut self, cx: &mut Cx, result: Result<u32, JoinError>) {
         let interval = self.config.retry_interval;
         self.failed_joins = self.failed_joins.filter(|_| result.is_err()).map(|failures| failures + 1);
         match result {
@@ -304,10 +303,11 @@ impl Agent {
 }
 
 impl Server {
-    fn start(cx: &mut Cx, me: &Peer, config: &AgentConfig, rules: Behaviour, stable: raft::Stable) -> Self {
+    fn start(cx: &mut Cx, me: &Peer, config: &AgentConfig, rules: Behaviour, stable: raft::Stable<Store>) -> Self {
         Self {
-            raft: Raft::start(cx, me, rules, config, stable),
-            autopilot: Autopilot::start(cx, rules, config.autopilot),
+            rules,
+            raft: Raft::start(cx, rules.raft, libraries::raft_config(me, config, &rules), stable, Store::new(rules)),
+            autopilot: Autopilot::start(cx, rules.autopilot, config.autopilot),
             reconciler: Reconciler::default(),
             bootstrap: Bootstrap::new(me),
             backlog: VecDeque::new(),
@@ -336,6 +336,12 @@ impl Process for Agent {
             wire::Timer::Raft(timer) => return self.with_raft(cx, |raft, cx| raft.on_timer(cx, timer)),
             wire::Timer::Memberlist(timer) => self.serf.on_memberlist_timer(cx, timer),
             wire::Timer::Serf(timer) => self.serf.on_timer(cx, timer),
+            wire::Timer::Autopilot(timer) => {
+                let Some(server) = &mut self.server else { return };
+                let mut delegate = Integration::new(&mut self.serf, &self.rules);
+                delegate.rpc = Some(&mut self.rpc);
+                server.autopilot.on_timer(cx, &mut server.raft, &mut delegate, timer);
+            }
             wire::Timer::Agent(timer) => self.on_own_timer(cx, timer),
         }
         self.settle(cx);
@@ -372,7 +378,7 @@ impl Process for Agent {
         Disk {
             raft: self.raft().map(Raft::stable).cloned().unwrap_or_default(),
             serf: self.serf.roster.snapshot.saved(),
-            keyring: Some(self.serf.memberlist.key()).filter(|key| *key != GossipKey::NONE),
+            keyring: Some(self.serf.memberlist.config().key).filter(|key| *key != Key::NONE),
             services: self.syncer.persisted_services(),
             // It is written at the start and then hourly.
             last_seen: Some(self.started_at + (now - self.started_at).floor_to(Duration::hours(1))),

@@ -1,19 +1,18 @@
 //! What an operator can ask of an agent. A command with a [`Ticket`] ends in a `Report::Answer` that bears it.
+//!
+//! Follows Consul 1.7.3 `agent/agent_endpoint.go`.
 
 use std::sync::Arc;
 
 use churnsim_engine::{Ip, Name, log};
+use churnsim_hashicorp::Ticket;
 
 use super::request::Cause;
 use super::rpc::Caller;
 use super::{Agent, Failure, Request, Waiter};
-use crate::raft::RaftId;
-use crate::serf::Joiner;
 use crate::wire::{Cx, Report};
-
-/// The number of one command.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ticket(pub u32);
+use churnsim_hashicorp::raft::ServerId;
+use churnsim_hashicorp::serf::Joiner;
 
 impl Agent {
     pub fn sigterm(&mut self, cx: &mut Cx) {
@@ -55,7 +54,7 @@ impl Agent {
     }
 
     /// Has this leader hand over to that voter.
-    pub fn transfer_leadership(&mut self, cx: &mut Cx, ticket: Ticket, to: RaftId) {
+    pub fn transfer_leadership(&mut self, cx: &mut Cx, ticket: Ticket, to: ServerId) {
         self.with_server(|server, _| server.raft.transfer(cx, Some(to), Waiter::Request(Caller::Operator(ticket))));
         self.settle(cx);
     }

@@ -1,17 +1,20 @@
 //! The leader's loop, which brings Raft and the catalog into line with its own Serf view, one member at a time.
+//!
+//! Follows `leaderLoop` and `reconcileMember` in Consul 1.7.3 `agent/consul/leader.go`.
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::rc::Rc;
 
-use churnsim_engine::{Duration, Name, log};
+use churnsim_engine::{Alarm, Duration, Name, log};
+use churnsim_hashicorp::raft::{self, Change};
+use churnsim_hashicorp::serf::{MemberEvent, Status};
 
+use super::autopilot::Integration;
 use super::store::{CONSUL_SERVICE, NodeUpdate, Registration};
-use super::{Command, Health, Server, Timer, Waiter};
+use super::{Command, Health, Member, Roster, Serf, Server, Timer, Waiter};
 use crate::branch::Branch;
-use crate::peer::Peer;
-use crate::raft::{self, Change, RaftId, Seat};
-use crate::serf::{Member, MemberEvent, Roster, Serf, Status};
+use crate::peer::{Peer, Servers, is_same_name, server_id, voter};
 use crate::wire::{Cx, RPC_PORT};
 
 const INTERVAL: Duration = Duration::secs(60);
@@ -44,26 +47,19 @@ enum Wait {
 }
 
 /// Why a server cannot be added to Raft or removed from it.
+#[derive(derive_more::Display)]
 enum Refusal {
+    #[display(
+        "Preventing server addition that would require removal of too many servers and cause cluster instability"
+    )]
     TooManyRemovals,
+    #[display("operation not supported with current protocol version")]
     RemoveByAddress,
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::TooManyRemovals => {
-                "Preventing server addition that would require removal of too many servers and cause cluster instability"
-            }
-            Self::RemoveByAddress => "operation not supported with current protocol version",
-        })
-    }
 }
 
 #[derive(Default)]
 pub struct Reconciler {
-    /// Counts the spells as leader, to tell a timer of an earlier one.
-    spell: u32,
+    next_pass: Alarm,
     is_running: bool,
     is_established: bool,
     is_pass_due: bool,
@@ -76,8 +72,9 @@ pub struct Reconciler {
 }
 
 impl Reconciler {
-    pub(super) fn stop(&mut self) {
-        *self = Self { spell: self.spell + 1, ..Self::default() };
+    pub(super) fn stop(&mut self, cx: &mut Cx) {
+        cx.cancel(&mut self.next_pass);
+        *self = Self::default();
     }
 }
 
@@ -87,11 +84,9 @@ impl Server {
         self.begin_pass(cx);
     }
 
-    pub(super) fn on_reconcile_timer(&mut self, cx: &mut Cx, serf: &mut Serf, spell: u32) {
-        if spell == self.reconciler.spell {
-            self.reconciler.is_pass_due = true;
-            self.work(cx, serf);
-        }
+    pub(super) fn on_reconcile_timer(&mut self, cx: &mut Cx, serf: &mut Serf) {
+        self.reconciler.is_pass_due = true;
+        self.work(cx, serf);
     }
 
     pub(super) fn reconcile_event(&mut self, cx: &mut Cx, serf: &mut Serf, event: MemberEvent, peer: Rc<Peer>) {
@@ -110,9 +105,10 @@ impl Server {
     pub(super) fn on_reconcile_step(&mut self, cx: &mut Cx, serf: &mut Serf, result: Result<(), raft::Error>) {
         match (self.reconciler.wait.take(), result) {
             (None, _) => return,
-            // The leader does not look at what the state machine made of its registration.
-            (Some(Wait::Write), Ok(()) | Err(raft::Error::Store(_))) => {}
-            (Some(Wait::Barrier), Ok(())) if self.raft.store().autopilot.is_none() && serf.roster.rules.autopilot => {
+            (Some(Wait::Write), Ok(())) => {}
+            (Some(Wait::Barrier), Ok(()))
+                if self.raft.state().autopilot.is_none() && self.rules.autopilot.autopilot =>
+            {
                 self.reconciler.wait = Some(Wait::Settings);
                 let settings = Rc::new(Command::Autopilot(self.autopilot.initial_config()));
                 self.raft.propose(cx, Some(settings), Waiter::Reconciler);
@@ -129,14 +125,18 @@ impl Server {
             }
             (Some(Wait::Change(change, next)), Ok(())) => {
                 if matches!(change, Change::Add(_)) {
-                    self.remove_dead_servers_now(cx, serf);
+                    self.autopilot.remove_dead_servers_now(
+                        cx,
+                        &mut self.raft,
+                        &mut Integration::new(serf, &self.rules),
+                    );
                 }
                 self.reconciler.pass.push(next);
             }
             (Some(Wait::Barrier | Wait::Settings), Err(error)) => {
                 log!(cx, Error, "agent.server: failed to wait for barrier: error=\"{error}\"");
             }
-            (Some(_), Err(error)) => self.on_member_error(cx, &serf.roster, &error),
+            (Some(_), Err(error)) => self.on_member_error(cx, &error),
         }
         self.work(cx, serf);
     }
@@ -150,7 +150,7 @@ impl Server {
                 Ok(Some(change)) => self.raft.configuration().after(change).is_ok(),
                 Err(_) => false,
                 Ok(None) => match self.catalog_command(roster, &peer, standing) {
-                    Some(Command::Register(new)) => self.raft.store().check(&new, &roster.rules).is_ok(),
+                    Some(Command::Register(new)) => self.raft.state().check(&new).is_ok(),
                     command => command.is_some(),
                 },
             }
@@ -160,9 +160,10 @@ impl Server {
     }
 
     fn begin_pass(&mut self, cx: &mut Cx) {
-        (self.reconciler.is_pass_due, self.reconciler.takes_events) = (false, false);
+        self.reconciler.is_pass_due = false;
+        self.reconciler.takes_events = false;
         self.reconciler.wait = Some(Wait::Barrier);
-        cx.set_timer(INTERVAL, Timer::Reconcile(self.reconciler.spell).into());
+        cx.set_alarm(&mut self.reconciler.next_pass, INTERVAL, Timer::Reconcile.into());
         self.raft.propose(cx, None, Waiter::Reconciler);
     }
 
@@ -181,7 +182,7 @@ impl Server {
 
     fn begin_job(&mut self, cx: &mut Cx, roster: &Roster, job: Job) {
         let (peer, standing, command) = match job {
-            Job::Orphan(folded) => match self.raft.store().node(folded) {
+            Job::Orphan(folded) => match self.raft.state().node(folded) {
                 Some(node) => {
                     cx.reach(Branch::DeregistersOrphan);
                     (Rc::clone(&node.label), Standing::Reaped, Some(Command::Deregister(folded)))
@@ -210,12 +211,12 @@ impl Server {
         let change = match self.raft_change(roster, &peer, standing) {
             Ok(Some(change)) => change,
             Ok(None) => return self.begin_job(cx, roster, Job::Catalog(peer, standing)),
-            Err(refusal) => return self.on_member_error(cx, roster, &refusal),
+            Err(refusal) => return self.on_member_error(cx, &refusal),
         };
         let next = match (change, standing) {
             (Change::Remove(id), Standing::Alive) => {
                 cx.reach(Branch::RemovesClashingPeer);
-                if id == RaftId::of(&peer, &roster.rules) {
+                if id == server_id(&peer, &self.rules) {
                     log!(cx, Info, "agent.server: removed server with duplicate ID: id={id}");
                 } else {
                     log!(
@@ -228,8 +229,7 @@ impl Server {
                 Job::Raft(peer, standing)
             }
             (Change::Remove(id), _) => {
-                let is_holder =
-                    |other: &Member| other.status.is_present() && RaftId::of(&other.peer, &roster.rules) == id;
+                let is_holder = |other: &Member| other.status.is_present() && server_id(&other.node, &self.rules) == id;
                 cx.reach(if roster.servers().any(is_holder) {
                     Branch::RemovesLivePeer
                 } else {
@@ -247,10 +247,10 @@ impl Server {
         self.raft.change(cx, change, Waiter::Reconciler);
     }
 
-    fn on_member_error(&mut self, cx: &mut Cx, roster: &Roster, error: &dyn fmt::Display) {
+    fn on_member_error(&mut self, cx: &mut Cx, error: &dyn fmt::Display) {
         cx.reach(Branch::FailsToReconcile);
         log!(cx, Error, "agent.server: failed to reconcile member: error=\"{error}\"");
-        if !roster.rules.reconcile_despite_errors && !self.reconciler.pass.is_empty() {
+        if !self.rules.reconcile_despite_errors && !self.reconciler.pass.is_empty() {
             self.reconciler.pass.clear();
             self.reconciler.takes_events = false;
         }
@@ -258,47 +258,57 @@ impl Server {
 
     /// The next change that brings the configuration into line with a member.
     fn raft_change(&self, roster: &Roster, peer: &Peer, standing: Standing) -> Result<Option<Change>, Refusal> {
-        if !peer.is_server() || peer.datacenter != roster.me.datacenter {
+        if !peer.meta.is_server() || peer.meta.datacenter != roster.me.meta.datacenter {
             return Ok(None);
         }
         match standing {
             Standing::Alive => self.change_to_add(roster, peer),
-            Standing::Left | Standing::Reaped if !peer.is_named_like(&roster.me, &roster.rules) => {
-                self.change_to_remove(roster, peer)
+            Standing::Left | Standing::Reaped if !is_same_name(peer, &roster.me, &self.rules) => {
+                self.change_to_remove(peer)
             }
             _ => Ok(None),
         }
     }
 
     fn change_to_add(&self, roster: &Roster, peer: &Peer) -> Result<Option<Change>, Refusal> {
-        let (rules, configuration) = (&roster.rules, self.raft.configuration());
-        let wanted = Seat { is_voter: !rules.raft_ids, ..Seat::voter(peer, rules) };
-        let mut clashes = configuration.seats().iter().filter(|seat| seat.id == wanted.id || seat.ip == wanted.ip);
-        let is_bootstrap = |peer: &Peer| peer.server.is_some_and(|tags| tags.bootstrap);
-        let has_rival = || roster.servers().any(|other| other.peer.name != peer.name && is_bootstrap(&other.peer));
+        let rules = &self.rules;
+        let configuration = self.raft.configuration();
+        let wanted = raft::Server { is_voter: !rules.raft.raft_ids, ..voter(peer, rules) };
+        let mut clashes = configuration
+            .servers()
+            .iter()
+            .filter(|server| server.id == wanted.id || server.address.ip == wanted.address.ip);
+        let is_bootstrap = |peer: &Peer| peer.meta.server.is_some_and(|tags| tags.bootstrap);
+        let has_rival = || roster.servers().any(|other| other.node.name != peer.name && is_bootstrap(&other.node));
         // A leader mends its own entry only in a cluster that can do without it.
-        if clashes.clone().any(|seat| (seat.id, seat.ip) == (wanted.id, wanted.ip))
-            || peer.name == roster.me.name && configuration.seats().len() < 3
+        if clashes.clone().any(|server| (server.id, server.address.ip) == (wanted.id, wanted.address.ip))
+            || peer.name == roster.me.name && configuration.servers().len() < 3
             || is_bootstrap(peer) && has_rival()
         {
             return Ok(None);
         }
         let spare_voters = configuration.voters().count().saturating_sub(configuration.quorum());
-        match clashes.find(|seat| !rules.autopilot_library || seat.id != wanted.id) {
-            Some(seat) if rules.autopilot_library && seat.is_voter && spare_voters == 0 => {
+        match clashes.find(|server| !rules.autopilot.autopilot_library || server.id != wanted.id) {
+            Some(server) if rules.autopilot.autopilot_library && server.is_voter && spare_voters == 0 => {
                 Err(Refusal::TooManyRemovals)
             }
-            Some(seat) => Ok(Some(Change::Remove(seat.id))),
+            Some(server) => Ok(Some(Change::Remove(server.id))),
             None => Ok(Some(Change::Add(wanted))),
         }
     }
 
     /// The removal is by ID, and does not check whether a live member has that ID.
-    fn change_to_remove(&self, roster: &Roster, peer: &Peer) -> Result<Option<Change>, Refusal> {
-        let (id, tries_address) = (RaftId::of(peer, &roster.rules), !roster.rules.autopilot_library);
-        match self.raft.configuration().seats().iter().find(|seat| seat.id == id || tries_address && seat.ip == peer.ip)
+    fn change_to_remove(&self, peer: &Peer) -> Result<Option<Change>, Refusal> {
+        let id = server_id(peer, &self.rules);
+        let tries_address = !self.rules.autopilot.autopilot_library;
+        match self
+            .raft
+            .configuration()
+            .servers()
+            .iter()
+            .find(|server| server.id == id || tries_address && server.address.ip == peer.ip)
         {
-            Some(seat) if seat.id == id => Ok(Some(Change::Remove(id))),
+            Some(server) if server.id == id => Ok(Some(Change::Remove(id))),
             Some(_) => Err(Refusal::RemoveByAddress),
             None => Ok(None),
         }
@@ -306,19 +316,19 @@ impl Server {
 
     /// The write that brings the catalog into line with a member. The test ignores the node ID.
     fn catalog_command(&self, roster: &Roster, peer: &Rc<Peer>, standing: Standing) -> Option<Command> {
-        let node = self.raft.store().node(peer.folded);
+        let node = self.raft.state().node(peer.meta.folded);
         let (health, update) = match standing {
-            _ if peer.datacenter != roster.me.datacenter => return None,
+            _ if peer.meta.datacenter != roster.me.meta.datacenter => return None,
             Standing::Alive => (Health::Passing, NodeUpdate::Identity),
-            Standing::Failed if node.is_none() && roster.rules.ignore_failed_unregistered => return None,
+            Standing::Failed if node.is_none() && self.rules.ignore_failed_unregistered => return None,
             Standing::Failed => (Health::Critical, NodeUpdate::Skip),
             _ => {
                 return node
-                    .filter(|_| !peer.is_named_like(&roster.me, &roster.rules))
-                    .map(|_| Command::Deregister(peer.folded));
+                    .filter(|_| !is_same_name(peer, &roster.me, &self.rules))
+                    .map(|_| Command::Deregister(peer.meta.folded));
             }
         };
-        let needs_service = standing == Standing::Alive && peer.is_server();
+        let needs_service = standing == Standing::Alive && peer.meta.is_server();
         let is_in_line = node.is_some_and(|node| {
             let is_at_address = node.ip == peer.ip || update == NodeUpdate::Skip;
             is_at_address && node.health == Some(health) && (!needs_service || node.has_service(CONSUL_SERVICE))
@@ -330,7 +340,7 @@ impl Server {
     }
 
     fn orphans<'a>(&'a self, roster: &'a Roster) -> impl Iterator<Item = Job> + 'a {
-        let nodes = self.raft.store().nodes();
+        let nodes = self.raft.state().nodes();
         nodes
             .filter(|(_, node)| node.health.is_some() && roster.member(node.name).is_none())
             .map(|(folded, _)| Job::Orphan(folded))
@@ -345,5 +355,5 @@ fn job_for(member: &Member) -> Option<Job> {
         Status::Left => Standing::Left,
         Status::Leaving => return None,
     };
-    Some(Job::Raft(Rc::clone(&member.peer), standing))
+    Some(Job::Raft(Rc::clone(&member.node), standing))
 }

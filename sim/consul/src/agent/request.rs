@@ -1,4 +1,6 @@
 //! What agents ask of servers, and what they get back.
+//!
+//! Follows Consul 1.7.3 `agent/structs/errors.go`.
 
 use std::fmt;
 use std::rc::Rc;
@@ -7,10 +9,10 @@ use std::sync::Arc;
 use churnsim_engine::{Ip, Name, StreamError};
 
 use super::Command;
-use super::store::CatalogNode;
-use crate::calls::CallError;
-use crate::memberlist::JoinError;
-use crate::raft::{self, RaftId, Stats};
+use super::store::{CatalogNode, StoreError};
+use churnsim_hashicorp::memberlist::JoinError;
+use churnsim_hashicorp::raft::{self, ServerId, Stats};
+use churnsim_hashicorp::transport::CallError;
 
 #[derive(Clone)]
 pub enum Request {
@@ -19,7 +21,7 @@ pub enum Request {
     /// The catalog's node of that name, in lower case.
     Node(Name),
     /// Removes the peer with that ID, or else the one at that address.
-    RemovePeer(RaftId, Ip),
+    RemovePeer(ServerId, Ip),
     Coordinate,
     // Whichever server is asked answers these itself.
     Peers,
@@ -63,28 +65,21 @@ pub enum Reply {
 
 pub type Answer = Result<Reply, Failure>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::From)]
 pub enum Cause {
     NoLeader,
     LeaderNotTracked,
     NoServers,
-    UnknownPeer(RaftId),
+    UnknownPeer(ServerId),
     UnknownMember(Rc<str>),
     Call(CallError),
+    #[from]
     Raft(raft::Error),
+    /// The entry was committed, but the state machine refused it.
+    #[from]
+    Store(StoreError),
+    #[from]
     Join(JoinError),
-}
-
-impl From<raft::Error> for Cause {
-    fn from(error: raft::Error) -> Self {
-        Self::Raft(error)
-    }
-}
-
-impl From<JoinError> for Cause {
-    fn from(error: JoinError) -> Self {
-        Self::Join(error)
-    }
 }
 
 /// An error, and how many calls it has come back through.
@@ -129,6 +124,7 @@ impl fmt::Display for Failure {
             Cause::Call(error) if error.cause == StreamError::Reset => error.fmt(f),
             Cause::Call(error) => write!(f, "rpc error getting client: failed to get conn: {error}"),
             Cause::Raft(error) => error.fmt(f),
+            Cause::Store(error) => error.fmt(f),
             Cause::Join(error) => write!(f, "Failed to join: {error}"),
         }
     }

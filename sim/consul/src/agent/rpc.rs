@@ -1,4 +1,6 @@
 //! The way of a request: from a client to a server, and from there through the lookup map to the leader.
+//!
+//! Follows `forward` in Consul 1.7.3 `agent/consul/rpc.go`, and `RPC` in `client.go`.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
@@ -6,11 +8,13 @@ use std::rc::Rc;
 use churnsim_engine::{Duration, DurationRange, Ip, Stream, StreamError, Tick, log};
 
 use super::request::Cause;
-use super::{Agent, Answer, Failure, Reply, Request, Server, Ticket, Timer, Waiter};
+use super::{Agent, Answer, Failure, Reply, Request, Server, Timer, Waiter};
 use crate::branch::Branch;
-use crate::calls::{Calls, Pooling};
-use crate::raft::{Change, RaftId};
 use crate::wire::{Cx, Message, RPC_PORT, Report};
+use churnsim_hashicorp::Ticket;
+use churnsim_hashicorp::autopilot::Round;
+use churnsim_hashicorp::raft::{Change, ServerId};
+use churnsim_hashicorp::transport::{Calls, Pooling};
 
 /// A session that has gone silent is found out by its keep-alive, every 30 s, which then has 10 s to get through.
 const KEEP_ALIVE: Duration = Duration::secs(30);
@@ -44,12 +48,12 @@ pub struct Pending {
 pub enum Purpose {
     Forward(Pending, Ip),
     Peers,
-    Stats(u32, RaftId),
+    Stats(Round, ServerId),
     Rebalance,
 }
 
 pub struct Rpc {
-    calls: Calls<Purpose>,
+    calls: Calls<Agent, Purpose>,
     held: BTreeMap<u32, Pending>,
     holds: u32,
     /// The answers for callers within this agent.
@@ -76,7 +80,7 @@ impl Rpc {
         }
     }
 
-    pub fn is_fetching_stats(&self, id: RaftId) -> bool {
+    pub fn is_fetching_stats(&self, id: ServerId) -> bool {
         self.calls.purposes().any(|purpose| matches!(purpose, Purpose::Stats(_, asked) if *asked == id))
     }
 }
@@ -158,15 +162,16 @@ impl Agent {
         let reply = match request {
             Request::Write(command) => return raft.propose(cx, Some(command), Waiter::Request(caller)),
             Request::RemovePeer(id, ip) => {
-                let seats = raft.configuration();
-                return match seats.seat(id).or_else(|| seats.seats().iter().copied().find(|seat| seat.ip == ip)) {
-                    Some(seat) => raft.change(cx, Change::Remove(seat.id), Waiter::Request(caller)),
+                let configuration = raft.configuration();
+                let at_address = || configuration.servers().iter().copied().find(|listed| listed.address.ip == ip);
+                return match configuration.server(id).or_else(at_address) {
+                    Some(listed) => raft.change(cx, Change::Remove(listed.id), Waiter::Request(caller)),
                     None => self.rpc.answer(cx, caller, Err(Failure::local(Cause::UnknownPeer(id)))),
                 };
             }
-            Request::Get(key) => Reply::Value(raft.store().get(&key)),
-            Request::Node(name) => Reply::Node(raft.store().node(name).map(Rc::clone)),
-            Request::Peers => Reply::HasPeers(!raft.configuration().seats().is_empty()),
+            Request::Get(key) => Reply::Value(raft.state().get(&key)),
+            Request::Node(name) => Reply::Node(raft.state().node(name).map(Rc::clone)),
+            Request::Peers => Reply::HasPeers(!raft.configuration().servers().is_empty()),
             Request::Stats => Reply::Stats(raft.stats(cx.tick())),
             Request::Ping => Reply::Done,
             Request::Coordinate => {
@@ -183,7 +188,8 @@ impl Agent {
     }
 
     fn retry_or_fail(&mut self, cx: &mut Cx, mut pending: Pending, failure: Failure) {
-        let (hold, since) = (self.config.rpc_hold_timeout, *pending.since.get_or_insert(cx.tick()));
+        let hold = self.config.rpc_hold_timeout;
+        let since = *pending.since.get_or_insert(cx.tick());
         let has_time = pending.has_looped || cx.tick() - since < hold;
         if self.rules.rpc_hold && !self.is_draining() && pending.request.may_retry(&failure) && has_time {
             cx.reach(Branch::HoldsRequest);
@@ -197,7 +203,8 @@ impl Agent {
         let jitter = (self.config.rpc_hold_timeout / JITTER_FRACTION).max(Duration::millis(1));
         let wait = cx.rng().within(DurationRange::new(pending.last_wait, jitter * (1 << pending.retries.min(16))));
         if self.rules.growing_rpc_back_off && !pending.has_looped {
-            (pending.retries, pending.last_wait) = (pending.retries + 1, wait);
+            pending.retries += 1;
+            pending.last_wait = wait;
         }
         self.rpc.holds = self.rpc.holds.wrapping_add(1);
         self.rpc.held.insert(self.rpc.holds, pending);
@@ -231,12 +238,13 @@ impl Agent {
     fn on_call_ended(&mut self, cx: &mut Cx, purpose: Purpose, answer: Answer) {
         match (purpose, answer) {
             (Purpose::Peers, answer) => self.on_peers_answer(cx, answer),
-            (Purpose::Stats(round, id), answer) => self.with_server(|server, _| server.on_stats(cx, round, id, answer)),
+            (Purpose::Stats(round, id), answer) => self.on_stats(cx, round, id, answer),
             (Purpose::Rebalance, answer) => self.on_rebalance_ping(cx, answer.is_ok()),
             (Purpose::Forward(pending, _), Ok(reply)) => self.rpc.answer(cx, pending.caller, Ok(reply)),
             (Purpose::Forward(pending, ip), Err(failure)) => {
                 if self.server.is_none() {
-                    let (method, server) = (pending.request.method(), ip.port(RPC_PORT));
+                    let method = pending.request.method();
+                    let server = ip.port(RPC_PORT);
                     log!(
                         cx,
                         Error,
@@ -248,6 +256,14 @@ impl Agent {
                 self.retry_or_fail(cx, pending, failure);
             }
         }
+    }
+
+    fn on_stats(&mut self, cx: &mut Cx, round: Round, id: ServerId, answer: Answer) {
+        if let Err(error) = &answer {
+            log!(cx, Warn, "agent: error getting server health from server: server={id} error=\"{error}\"");
+        }
+        let stats = if let Ok(Reply::Stats(stats)) = answer { Some(stats) } else { None };
+        self.with_server(|server, _| server.autopilot.on_stats(cx, &server.raft, round, id, stats));
     }
 
     pub(super) fn on_answer(&mut self, cx: &mut Cx, caller: Caller, answer: Answer) {

@@ -1,4 +1,6 @@
 //! A client's list of servers. It is keyed by name, so an old name's removal cannot take a new name's entry.
+//!
+//! Follows Consul 1.7.3 `agent/router/manager.go`.
 
 use std::rc::Rc;
 

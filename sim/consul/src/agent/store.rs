@@ -1,4 +1,6 @@
 //! The replicated state: the catalog, the KV store and autopilot's settings.
+//!
+//! Follows `ensureNodeTxn` in Consul 1.7.3 `agent/consul/state/catalog.go`.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -7,10 +9,11 @@ use std::sync::Arc;
 
 use churnsim_engine::{Ip, Name, NameMap, NodeId};
 
-use crate::config::AutopilotConfig;
-use crate::peer::Peer;
+use crate::peer::{Peer, Tags};
 use crate::release::Behaviour;
 use crate::wire::Presence;
+use churnsim_hashicorp::autopilot;
+use churnsim_hashicorp::raft::StateMachine;
 
 /// The service that the leader registers for each server.
 pub const CONSUL_SERVICE: &str = "consul";
@@ -53,7 +56,7 @@ pub enum Command {
     /// Names are in lower case.
     Deregister(Name),
     DeregisterService(Name, Arc<str>),
-    Autopilot(AutopilotConfig),
+    Autopilot(autopilot::Config),
 }
 
 impl Command {
@@ -99,18 +102,33 @@ impl fmt::Display for StoreError {
 /// The catalog nodes that a command changed, and whether each came or went.
 type Changes = Vec<(Name, Option<Presence>)>;
 
-#[derive(Clone, Default)]
+pub type Applied = Result<Changes, StoreError>;
+
+#[derive(Clone)]
 pub struct Store {
+    /// Those of the server that holds it.
+    rules: Behaviour,
     /// By name in lower case.
     nodes: NameMap<Rc<CatalogNode>>,
     names_by_id: BTreeMap<NodeId, Name>,
     values: BTreeMap<Arc<str>, Arc<str>>,
     writes: Vec<WriteId>,
     /// Written by the first leader from its own config. Later config files do not change it.
-    pub autopilot: Option<AutopilotConfig>,
+    pub autopilot: Option<autopilot::Config>,
 }
 
 impl Store {
+    pub fn new(rules: Behaviour) -> Self {
+        Self {
+            rules,
+            nodes: NameMap::default(),
+            names_by_id: BTreeMap::new(),
+            values: BTreeMap::new(),
+            writes: Vec::new(),
+            autopilot: None,
+        }
+    }
+
     pub fn node(&self, folded: Name) -> Option<&Rc<CatalogNode>> {
         self.nodes.get(folded)
     }
@@ -127,7 +145,67 @@ impl Store {
         self.writes.iter().copied()
     }
 
-    pub fn apply(&mut self, command: &Command, rules: &Behaviour) -> Result<Changes, StoreError> {
+    /// Whether the state machine would take the registration.
+    pub fn check(&self, registration: &Registration) -> Result<(), StoreError> {
+        let peer = &registration.peer;
+        let holder = self
+            .nodes
+            .get(peer.meta.folded)
+            .filter(|_| self.rules.catalog_rename && registration.update != NodeUpdate::Skip);
+        let holder = holder.filter(|holder| !self.rules.replace_failed_node || holder.health == Some(Health::Passing));
+        match (holder.and_then(|holder| holder.id), peer.meta.id) {
+            (Some(held_by), Some(wanted_by)) if held_by != wanted_by => {
+                Err(StoreError { name: Rc::clone(&peer.label), wanted_by, held_by })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn register(&mut self, registration: &Registration, changes: &mut Changes) {
+        let Registration { peer, update, health, service } = registration;
+        let updates_node = *update != NodeUpdate::Skip || self.nodes.get(peer.meta.folded).is_none();
+        // A known ID under a new name is a rename, which deletes the old node with its services and checks.
+        let old_name = peer.meta.id.and_then(|id| self.names_by_id.get(&id)).copied();
+        if let Some(old) =
+            old_name.filter(|&old| updates_node && self.rules.catalog_rename && self.nodes[old].name != peer.name)
+        {
+            self.delete(old, changes);
+        }
+        let before = self.nodes.get(peer.meta.folded).cloned();
+        let Peer { name, ip, meta: Tags { id, .. }, .. } = **peer;
+        let label = Rc::clone(&peer.label);
+        let mut node = match before.as_deref().cloned() {
+            None => CatalogNode { name, label, id, ip, tagged_ip: None, health: None, services: Vec::new() },
+            Some(old) if updates_node => CatalogNode { name, label, id, ip, ..old },
+            Some(old) => old,
+        };
+        node.tagged_ip = (*update == NodeUpdate::Full).then_some(ip).or(node.tagged_ip);
+        node.health = health.or(node.health);
+        if let Some(service) = service.as_ref().filter(|service| !node.has_service(service)) {
+            node.services.push(Arc::clone(service));
+        }
+        if before.as_deref() != Some(&node) {
+            changes.push((name, before.is_none().then_some(Presence::In)));
+            self.delete(peer.meta.folded, &mut Vec::new());
+            self.names_by_id.extend(node.id.map(|id| (id, peer.meta.folded)));
+            self.nodes.insert(peer.meta.folded, Rc::new(node));
+        }
+    }
+
+    fn delete(&mut self, folded: Name, changes: &mut Changes) {
+        let Some(node) = self.nodes.remove(folded) else { return };
+        if let Some(id) = node.id.filter(|id| self.names_by_id.get(id) == Some(&folded)) {
+            self.names_by_id.remove(&id);
+        }
+        changes.push((node.name, Some(Presence::Out)));
+    }
+}
+
+impl StateMachine for Store {
+    type Command = Command;
+    type Response = Applied;
+
+    fn apply(&mut self, command: &Command) -> Applied {
         let mut changes = Vec::new();
         match command {
             Command::Put { key, value, id } => {
@@ -143,62 +221,14 @@ impl Store {
                 }
             }
             Command::Register(registration) => {
-                self.check(registration, rules)?;
-                self.register(registration, rules, &mut changes);
+                self.check(registration)?;
+                self.register(registration, &mut changes);
             }
         }
         Ok(changes)
     }
 
-    /// Whether the state machine would take the registration.
-    pub fn check(&self, registration: &Registration, rules: &Behaviour) -> Result<(), StoreError> {
-        let peer = &registration.peer;
-        let holder =
-            self.nodes.get(peer.folded).filter(|_| rules.catalog_rename && registration.update != NodeUpdate::Skip);
-        let holder = holder.filter(|holder| !rules.replace_failed_node || holder.health == Some(Health::Passing));
-        match (holder.and_then(|holder| holder.id), peer.id) {
-            (Some(held_by), Some(wanted_by)) if held_by != wanted_by => {
-                Err(StoreError { name: Rc::clone(&peer.label), wanted_by, held_by })
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn register(&mut self, registration: &Registration, rules: &Behaviour, changes: &mut Changes) {
-        let Registration { peer, update, health, service } = registration;
-        let updates_node = *update != NodeUpdate::Skip || self.nodes.get(peer.folded).is_none();
-        // A known ID under a new name is a rename, which deletes the old node with its services and checks.
-        let old_name = peer.id.and_then(|id| self.names_by_id.get(&id)).copied();
-        if let Some(old) =
-            old_name.filter(|&old| updates_node && rules.catalog_rename && self.nodes[old].name != peer.name)
-        {
-            self.delete(old, changes);
-        }
-        let before = self.nodes.get(peer.folded).cloned();
-        let (name, label, id, ip) = (peer.name, Rc::clone(&peer.label), peer.id, peer.ip);
-        let mut node = match before.as_deref().cloned() {
-            None => CatalogNode { name, label, id, ip, tagged_ip: None, health: None, services: Vec::new() },
-            Some(old) if updates_node => CatalogNode { name, label, id, ip, ..old },
-            Some(old) => old,
-        };
-        node.tagged_ip = (*update == NodeUpdate::Full).then_some(ip).or(node.tagged_ip);
-        node.health = health.or(node.health);
-        if let Some(service) = service.as_ref().filter(|service| !node.has_service(service)) {
-            node.services.push(Arc::clone(service));
-        }
-        if before.as_deref() != Some(&node) {
-            changes.push((name, before.is_none().then_some(Presence::In)));
-            self.delete(peer.folded, &mut Vec::new());
-            self.names_by_id.extend(node.id.map(|id| (id, peer.folded)));
-            self.nodes.insert(peer.folded, Rc::new(node));
-        }
-    }
-
-    fn delete(&mut self, folded: Name, changes: &mut Changes) {
-        let Some(node) = self.nodes.remove(folded) else { return };
-        if let Some(id) = node.id.filter(|id| self.names_by_id.get(id) == Some(&folded)) {
-            self.names_by_id.remove(&id);
-        }
-        changes.push((node.name, Some(Presence::Out)));
+    fn restore(&mut self, snapshot: Option<&Self>) {
+        *self = Self { rules: self.rules, ..snapshot.cloned().unwrap_or_else(|| Self::new(self.rules)) };
     }
 }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use churnsim_engine::{Digest, Duration, NodeId};
+use churnsim_engine::{Duration, NodeId};
 use churnsim_scenario::{Caveat, Definition, Node, Result, SettingGroup, Settings, Value};
 
+use super::AgentConfig;
 use super::keys::UNREAD;
-use super::{AgentConfig, AutopilotConfig, GossipKey};
+use churnsim_hashicorp::{autopilot, memberlist::Key};
 
 type Setter = fn(&mut AgentConfig, &Node) -> Result<()>;
 
@@ -44,7 +45,7 @@ const MODELLED: &[(&str, Setter)] = &[
     ("server_rejoin_age_max", set!(server_rejoin_age_max = Node::duration)),
     ("raft_prevote_disabled", set!(raft_prevote_disabled = Node::flag)),
     ("disable_coordinates", set!(sends_coordinates = |node| Ok(!node.flag()?))),
-    ("encrypt", set!(gossip_key = read_gossip_key)),
+    ("encrypt", set!(gossip.key = |node| Ok(Key::of(node.text()?.trim())))),
     ("service", add_services),
     ("services", add_services),
     ("performance.raft_multiplier", set!(raft_multiplier = |node| node.count_in(1..=10))),
@@ -56,7 +57,7 @@ const MODELLED: &[(&str, Setter)] = &[
     ("gossip_lan.probe_interval", set!(gossip.probe_interval = read_probe_time)),
     ("gossip_lan.probe_timeout", set!(gossip.probe_timeout = read_probe_time)),
     ("gossip_lan.retransmit_mult", set!(gossip.retransmit_mult = |node| node.count_in(1..=100))),
-    ("gossip_lan.suspicion_mult", set!(gossip.suspicion_mult = |node| node.count_in(1..=100).map(Some))),
+    ("gossip_lan.suspicion_mult", set!(suspicion_mult = |node| node.count_in(1..=100).map(Some))),
     ("autopilot.cleanup_dead_servers", set!(autopilot.cleanup_dead_servers = Node::flag)),
     ("autopilot.last_contact_threshold", set!(autopilot.last_contact_threshold = Node::duration)),
     ("autopilot.max_trailing_logs", set!(autopilot.max_trailing_logs = |node| node.count_in(0..=u32::MAX))),
@@ -160,7 +161,7 @@ impl Layer {
         }
     }
 
-    pub fn apply_to_autopilot(&self, autopilot: AutopilotConfig) -> AutopilotConfig {
+    pub fn apply_to_autopilot(&self, autopilot: autopilot::Config) -> autopilot::Config {
         let mut config = AgentConfig { autopilot, ..AgentConfig::default() };
         self.apply(&mut config);
         config.autopilot
@@ -259,11 +260,6 @@ fn read_address(config: &mut AgentConfig, node: &Node) -> Result<()> {
     let literal = node.text()?.trim();
     config.address = literal.parse().ok().filter(|_| literal != "0.0.0.0").or(config.address);
     Ok(())
-}
-
-fn read_gossip_key(node: &Node) -> Result<GossipKey> {
-    let key = node.text()?.trim();
-    Ok(if key.is_empty() { GossipKey::NONE } else { GossipKey((Digest::of(key).value() >> 32) as u32 | 1) })
 }
 
 fn add_join_addresses(config: &mut AgentConfig, node: &Node) -> Result<()> {

@@ -8,6 +8,7 @@ mod layer;
 use std::sync::Arc;
 
 use churnsim_engine::{Duration, Ip, NodeId};
+use churnsim_hashicorp::{autopilot, memberlist};
 
 pub use self::layer::{Layer, Scope, modelled_keys};
 
@@ -24,34 +25,6 @@ impl Role {
     pub fn letter(self) -> char {
         if self == Self::Server { 's' } else { 'c' }
     }
-}
-
-/// Stands for a gossip encryption key. All that matters is whether two are equal, so the key itself is not kept.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct GossipKey(u32);
-
-impl GossipKey {
-    pub const NONE: Self = Self(0);
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct GossipConfig {
-    pub gossip_nodes: u32,
-    pub gossip_interval: Duration,
-    pub probe_interval: Duration,
-    pub probe_timeout: Duration,
-    pub retransmit_mult: u32,
-    /// The default depends on the release.
-    pub suspicion_mult: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct AutopilotConfig {
-    pub cleanup_dead_servers: bool,
-    pub last_contact_threshold: Duration,
-    pub max_trailing_logs: u32,
-    pub min_quorum: u32,
-    pub server_stabilization_time: Duration,
 }
 
 #[derive(Clone)]
@@ -77,9 +50,10 @@ pub struct AgentConfig {
     pub leave_drain_time: Duration,
     pub has_wan_pool: bool,
     pub sends_coordinates: bool,
-    pub gossip_key: GossipKey,
-    pub gossip: GossipConfig,
-    pub autopilot: AutopilotConfig,
+    pub gossip: memberlist::Config,
+    /// The default depends on the release.
+    pub suspicion_mult: Option<u32>,
+    pub autopilot: autopilot::Config,
     pub services: Vec<Arc<str>>,
 }
 
@@ -113,22 +87,9 @@ impl Default for AgentConfig {
             leave_drain_time: Duration::secs(5),
             has_wan_pool: true,
             sends_coordinates: true,
-            gossip_key: GossipKey::NONE,
-            gossip: GossipConfig {
-                gossip_nodes: 3,
-                gossip_interval: Duration::millis(200),
-                probe_interval: Duration::secs(1),
-                probe_timeout: Duration::millis(500),
-                retransmit_mult: 4,
-                suspicion_mult: None,
-            },
-            autopilot: AutopilotConfig {
-                cleanup_dead_servers: true,
-                last_contact_threshold: Duration::millis(200),
-                max_trailing_logs: 250,
-                min_quorum: 0,
-                server_stabilization_time: Duration::secs(10),
-            },
+            gossip: memberlist::Config::LAN,
+            suspicion_mult: None,
+            autopilot: autopilot::Config::DEFAULT,
             services: Vec::new(),
         }
     }

@@ -10,7 +10,8 @@ use super::Consul;
 use super::setup::Cluster;
 use crate::config::keys::{OF_ONE_HOST, UNREAD, UPGRADE_MIGRATION, UPGRADE_PATH};
 use crate::config::{Layer, Role};
-use crate::release::{Behaviour, Edition, Version};
+use crate::release::{self, Behaviour, Edition};
+use churnsim_hashicorp::release::Version;
 
 /// Checks a layer that a step lays over these nodes' config.
 pub fn admit_change(reader: &mut Reader<Consul>, nodes: Nodes, layer: &Layer, step: &Node) {
@@ -73,8 +74,8 @@ fn admit(
 /// Checks an `upgrade` of these nodes, after each series of earlier ones that the steps may have made.
 pub fn admit_upgrade(reader: &mut Reader<Consul>, nodes: Nodes, to: &Node) -> Result<Version> {
     let system = reader.system();
-    let version = Version::read(to)?;
-    let raft_format = |rules: Behaviour| (rules.logged_configuration, rules.raft_ids);
+    let version = release::read(to)?;
+    let raft_format = |rules: Behaviour| (rules.raft.logged_configuration, rules.raft.raft_ids);
     let upgraded = reader.reach(nodes).possible;
     for (index, cluster) in system.clusters.iter().enumerate() {
         let is_own = |handle: &&String| system.place_of(handle).is_some_and(|(own, _)| own.0 == index);
@@ -96,7 +97,7 @@ pub fn admit_upgrade(reader: &mut Reader<Consul>, nodes: Nodes, to: &Node) -> Re
             let obstacle = reader.present_handles().filter(is_own).find_map(|handle| {
                 let present = running.get(handle.as_str()).copied().unwrap_or(cluster.version);
                 let is_concerned = upgraded.contains(handle) || present < version;
-                present.upgrade_obstacle(version, edition).filter(|_| is_concerned)
+                release::upgrade_obstacle(present, version, edition).filter(|_| is_concerned)
             });
             obstacle.into_iter().for_each(|why| reader.caveat(Caveat::refusal(UPGRADE_PATH, to.error(why))));
         }

@@ -7,7 +7,7 @@ use super::attendant::{Attendant, join_by_hand_if_needed, write_patiently};
 use super::setup::ClusterId;
 use super::view::View;
 use super::{Consul, World};
-use crate::memberlist::Exchange;
+use churnsim_hashicorp::memberlist::Exchange;
 
 /// The gossip of a boot grows with the square of the agents, and leaves nothing behind but their tables.
 const GOSSIPED_CLIENTS: usize = 100;
@@ -71,7 +71,7 @@ fn exchange_tables(world: &mut World, hub: HostId, hosts: &[HostId]) {
     let table = |world: &World, host| {
         world.sim.running(host).map(|agent| agent.serf.memberlist.exchange(&agent.serf.roster, false))
     };
-    let merge = |world: &mut World, host, table: &Exchange| {
+    let merge = |world: &mut World, host, table: &Exchange<crate::agent::Roster>| {
         _ = world.invoke(host, |agent, cx| {
             _ = agent.serf.memberlist.merge(cx, &mut agent.serf.roster, table);
             agent.settle_merge(cx);

@@ -1,5 +1,6 @@
 //! What the verbs do: each is the script of an operator at a shell.
 
+use churnsim_hashicorp::Ticket;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -10,10 +11,10 @@ use super::setup::ClusterId;
 use super::verbs::{Addition, KeyValue, Target, Verb};
 use super::view::View;
 use super::{Consul, World};
-use crate::agent::{Agent, Answer, Command, Reply, Request, Ticket};
+use crate::agent::{Agent, Answer, Command, Reply, Request};
 use crate::config::Role;
-use crate::raft::{Configuration, RaftId, Seat};
 use crate::wire::Cx;
+use churnsim_hashicorp::raft::{Configuration, Server as Seat};
 
 pub type Cue<'a> = churnsim_scenario::Cue<'a, Consul>;
 
@@ -84,7 +85,7 @@ pub async fn perform(cue: &Cue<'_>, verb: &Verb) -> Done<Vec<HostId>> {
         Verb::ForceLeave { who, via, prune } => {
             for (name, host) in members(cue, who) {
                 let via = choose_via(cue, *via, name, host)?;
-                if *prune && cue.world().sim.process(via).is_some_and(|agent| !agent.rules.prune) {
+                if *prune && cue.world().sim.process(via).is_some_and(|agent| !agent.rules.serf.prune) {
                     return refused("flag provided but not defined: -prune");
                 }
                 ask(cue, via, |agent, cx, ticket| agent.force_leave(cx, ticket, name, *prune))
@@ -119,7 +120,7 @@ pub async fn perform(cue: &Cue<'_>, verb: &Verb) -> Done<Vec<HostId>> {
         Verb::SetAutopilot { settings, via } => {
             let first = || View::of(&cue.world()).all_running_servers().map(|(host, ..)| host).next();
             let Some(via) = via.map(|via| picks[via][0]).or_else(first) else { return refused("no server is running") };
-            let present = View::of(&cue.world()).leader_of(via).and_then(|leader| leader.raft.store().autopilot);
+            let present = View::of(&cue.world()).leader_of(via).and_then(|leader| leader.raft.state().autopilot);
             let Some(present) = present else { return refused("no leader runs autopilot") };
             submit(cue, via, Request::Write(Rc::new(Command::Autopilot(settings.apply_to_autopilot(present))))).await?;
         }
@@ -276,8 +277,8 @@ fn peer_removal(world: &World, via: HostId, name: Name, host: Option<HostId>) ->
     if let Some(host) = host {
         return Ok(Request::RemovePeer(view.raft_id(host), view.sim.hosts()[host].started_as.ip));
     }
-    match view.sim.process(via).and_then(|agent| Some((agent, &agent.serf.roster.member(name)?.peer))) {
-        Some((agent, peer)) => Ok(Request::RemovePeer(RaftId::of(peer, &agent.rules), peer.ip)),
+    match view.sim.process(via).and_then(|agent| Some((agent, &agent.serf.roster.member(name)?.node))) {
+        Some((agent, peer)) => Ok(Request::RemovePeer(crate::peer::server_id(peer, &agent.rules), peer.ip)),
         None => refused(format!("{} lists no member {}", view.handle(via), view.sim.hosts().text(name))),
     }
 }
@@ -290,8 +291,8 @@ fn recover_peers(world: &mut World, hosts: &[HostId]) -> Done {
         if machine.role != Role::Server {
             return refused(format!("{} is not a server", world.handle(host)));
         }
-        let id = RaftId::new(identity.ip, machine.config.node_id.or(Some(identity.id)), &machine.rules);
-        seats.push(Seat { id, ip: identity.ip, is_voter: true });
+        let id = crate::peer::id_at(identity.ip, machine.config.node_id.or(Some(identity.id)), &machine.rules);
+        seats.push(Seat { id, address: identity.ip.port(crate::wire::RPC_PORT), is_voter: true });
     }
     let configuration = Configuration::new(seats).or_else(refused)?;
     hosts.iter().for_each(|&host| world.sim.disk_mut(host).raft.recovery = Some(configuration.clone()));

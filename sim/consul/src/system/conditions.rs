@@ -7,7 +7,7 @@ use super::Consul;
 use super::verbs::{Target, read_target};
 use super::view::{Leader, View};
 use crate::agent::Agent;
-use crate::serf::Status;
+use churnsim_hashicorp::serf::Status;
 
 pub enum Condition {
     Leader(Option<Nodes>),

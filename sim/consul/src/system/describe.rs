@@ -1,5 +1,6 @@
 //! What one agent knows, for `expr`. Every host has every key, so that an expression can look at all alike.
 
+use crate::agent::Raft;
 use std::rc::Rc;
 
 use churnsim_engine::HostId;
@@ -9,7 +10,6 @@ use serde_json::{Map, Value, json};
 use super::view::View;
 use crate::agent::{Agent, Health};
 use crate::peer::Peer;
-use crate::raft::Raft;
 
 pub fn host(view: View, host: HostId, wanted: Wanted) -> Map<String, Value> {
     let agent = view.sim.process(host);
@@ -28,16 +28,16 @@ pub fn host(view: View, host: HostId, wanted: Wanted) -> Map<String, Value> {
 
 fn members(agent: Option<&Agent>) -> Value {
     let members = agent.iter().flat_map(|agent| agent.serf.roster.members()).map(|member| {
-        let (peer, status) = (&member.peer, member.status.to_string());
-        json!({ "name": &*peer.label, "ip": peer.ip.to_string(), "status": status, "server": peer.is_server() })
+        let (peer, status) = (&member.node, member.status.to_string());
+        json!({ "name": &*peer.label, "ip": peer.ip.to_string(), "status": status, "server": peer.meta.is_server() })
     });
     members.collect()
 }
 
 fn consensus(raft: Option<&Raft>) -> Value {
-    let seats = raft.iter().flat_map(|raft| raft.configuration().seats());
-    let peers =
-        seats.map(|seat| json!({ "id": seat.id.to_string(), "ip": seat.ip.to_string(), "voter": seat.is_voter }));
+    let seats = raft.iter().flat_map(|raft| raft.configuration().servers());
+    let peers = seats
+        .map(|seat| json!({ "id": seat.id.to_string(), "ip": seat.address.ip.to_string(), "voter": seat.is_voter }));
     json!({
         "state": raft.map_or("none", |raft| raft.role_name()),
         "term": raft.map_or(0, |raft| raft.term().0),
@@ -48,7 +48,7 @@ fn consensus(raft: Option<&Raft>) -> Value {
 
 /// Only a leader reports changes to its catalog.
 fn catalog(raft: Option<&Raft>) -> Value {
-    let nodes = raft.iter().filter(|raft| raft.is_leader()).flat_map(|raft| raft.store().nodes()).map(|(_, node)| {
+    let nodes = raft.iter().filter(|raft| raft.is_leader()).flat_map(|raft| raft.state().nodes()).map(|(_, node)| {
         json!({
             "name": &*node.label,
             "ip": node.ip.to_string(),

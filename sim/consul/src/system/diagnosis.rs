@@ -1,13 +1,14 @@
 //! Why a cluster has no leader, why two agents do not know each other, and why a write fails, in an operator's words.
 
+use crate::peer::Servers;
 use churnsim_engine::{HostId, Key, Power, Protocol};
 
 use super::quorum::Quorum;
 use super::setup::ClusterId;
 use super::view::{Obstacle, View};
 use crate::agent::Agent;
-use crate::facts::{BACKLOG, LEADER, LOOKUP, PEERS, PROCESS, SERVERS, entry};
 use crate::wire::GOSSIP_PORT;
+use churnsim_hashicorp::cause_keys::{BACKLOG, LEADER, LOOKUP, PEERS, PROCESS, SERVERS, entry};
 
 impl<'a> View<'a> {
     pub fn label(self, host: HostId) -> String {
@@ -17,7 +18,7 @@ impl<'a> View<'a> {
     /// The voters that a leader would need: the committed ones, or before any the first that a server knows of.
     fn electorate(self, cluster: ClusterId) -> Option<Quorum<'a>> {
         let mut known = self.running_servers(cluster).map(|(.., raft)| raft.configuration());
-        let first = known.find(|configuration| !configuration.seats().is_empty())?;
+        let first = known.find(|configuration| !configuration.servers().is_empty())?;
         Quorum::of(self, cluster).or_else(|| Some(Quorum::under(self, cluster, first)))
     }
 
@@ -74,7 +75,7 @@ impl<'a> View<'a> {
             (Power::Stopped, _) => "is down",
             (Power::Destroyed, _) => "is gone",
         };
-        let empty = self.running_servers(cluster).find(|(.., raft)| raft.configuration().seats().is_empty());
+        let empty = self.running_servers(cluster).find(|(.., raft)| raft.configuration().servers().is_empty());
         let hint =
             empty.map(|(host, ..)| format!(". The server {} has no Raft data, so it cannot stand", self.label(host)));
         format!("the last leader, {label}, {fate}, and no other has been elected{}", hint.unwrap_or_default())
@@ -106,19 +107,19 @@ impl<'a> View<'a> {
                 .serf
                 .roster
                 .member(listed.me.name)
-                .is_some_and(|member| member.peer.ip != listed.me.ip && member.status.is_present())
+                .is_some_and(|member| member.node.ip != listed.me.ip && member.status.is_present())
         };
-        Some(if agent.serf.memberlist.key() != peer.serf.memberlist.key() {
+        Some(if agent.serf.memberlist.config().key != peer.serf.memberlist.config().key {
             format!("{both} have different gossip keys (`encrypt`)")
-        } else if agent.me.datacenter != peer.me.datacenter {
-            format!("{both} are in different datacenters, {} and {}", agent.me.datacenter, peer.me.datacenter)
+        } else if agent.me.meta.datacenter != peer.me.meta.datacenter {
+            format!("{both} are in different datacenters, {} and {}", agent.me.meta.datacenter, peer.me.meta.datacenter)
         } else if let Some(loser) = either(&|_, agent| agent.serf.is_shut_down()) {
             format!("{loser} lost the vote on its name, and gossips no more")
         } else if let Some(moved) = either(&|host, _| !self.sim.hosts()[host].is_bound()) {
             format!("the address of {moved} changed while it ran")
         } else if !gossips(Protocol::Tcp) || !gossips(Protocol::Udp) {
             format!("a network fault lies between {both}")
-        } else if agent.me.id.is_some() && agent.me.id == peer.me.id {
+        } else if agent.me.meta.id.is_some() && agent.me.meta.id == peer.me.meta.id {
             format!("{both} have the same node ID")
         } else if agent.me.name == peer.me.name {
             format!("{both} have the same name")

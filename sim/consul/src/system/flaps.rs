@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use churnsim_engine::{Duration, HostId, Hosts, Key, Time};
 use churnsim_scenario::Findings;
 
-use crate::facts::{self, entry};
 use crate::wire::Presence;
+use churnsim_hashicorp::cause_keys::{self, entry};
 
 const WINDOW: Duration = Duration::mins(10);
 
@@ -72,10 +72,10 @@ impl Flaps {
                 let (name, ip) = (hosts.text(hosts[host].started_as.name), hosts[host].started_as.ip);
                 let list = match place {
                     Place::MembersOf(viewer) => Key::of(viewer, entry("member", name)),
-                    Place::RaftPeers => Key::shared(entry(facts::PEERS, ip)),
+                    Place::RaftPeers => Key::shared(entry(cause_keys::PEERS, ip)),
                     Place::Catalog => Key::shared(entry("catalog", name)),
                 };
-                [list, Key::of(host, facts::PROCESS), Key::network()]
+                [list, Key::of(host, cause_keys::PROCESS), Key::network()]
             });
         }
     }

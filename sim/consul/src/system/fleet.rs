@@ -93,7 +93,7 @@ impl Fleet {
     /// Gives a host the gossip key and datacenter of another, which steps may have changed from the group's.
     pub fn admit_like(&mut self, host: HostId, member: &Agent) {
         let config = Arc::make_mut(&mut self.machines[host.index()].config);
-        config.gossip_key = member.serf.memberlist.key();
+        config.gossip.key = member.serf.memberlist.config().key;
         config.datacenter = Arc::clone(&member.config.datacenter);
     }
 

@@ -9,10 +9,10 @@ use super::flaps::{Flaps, Place};
 use super::fleet::Fleet;
 use super::setup::ClusterId;
 use crate::agent::{Agent, WriteId};
-use crate::peer::Peer;
-use crate::raft::{self, Configuration, RaftId, Term};
-use crate::serf::MemberEvent;
+
 use crate::wire::{Presence, Report};
+use churnsim_hashicorp::raft::{self, Configuration, ServerId, Term};
+use churnsim_hashicorp::serf::MemberEvent;
 
 /// How an acknowledged write came to be lost.
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ struct Write {
     id: WriteId,
     key: String,
     /// That of the last leader elected before it was acknowledged.
-    history: raft::History,
+    history: raft::Lineage,
 }
 
 #[derive(Clone, Default)]
@@ -45,7 +45,7 @@ struct ClusterHistory {
     /// As of the last election, or of the loss of the last disk that held a write.
     loss: Option<Loss>,
     /// The last leader elected, and its history.
-    last_leader: Option<(HostId, raft::History)>,
+    last_leader: Option<(HostId, raft::Lineage)>,
     /// The last two configurations that a leader had, the older first.
     configurations: [Rc<Configuration>; 2],
     committed: Option<Rc<Configuration>>,
@@ -58,14 +58,14 @@ pub struct History {
     pub elections: u64,
     /// The server to which the aftermath is handing leadership.
     pub heir: Option<HostId>,
-    winners: BTreeMap<(raft::History, Term), HostId>,
+    winners: BTreeMap<(raft::Lineage, Term), HostId>,
     /// The second and the first winner of one term.
     pub rivals: Option<(HostId, HostId, Term)>,
     pub flaps: Flaps,
     /// The members that an agent has learnt of from another cluster.
     pub strangers: BTreeMap<(HostId, Name), HostId>,
     /// The host that each Raft ID has belonged to.
-    owners: BTreeMap<RaftId, HostId>,
+    owners: BTreeMap<ServerId, HostId>,
     /// The servers that autopilot has removed, and that have not had a vote since.
     pub evictions: BTreeMap<HostId, Eviction>,
 }
@@ -127,7 +127,7 @@ impl History {
     }
 
     /// The host that has, or had, that Raft ID.
-    pub fn owner(&self, id: RaftId) -> Option<HostId> {
+    pub fn owner(&self, id: ServerId) -> Option<HostId> {
         self.owners.get(&id).copied()
     }
 
@@ -140,7 +140,7 @@ impl History {
         while !missing.is_empty()
             && let Some(&server) = remaining.next()
         {
-            let held = sim.disk(server).raft.log.writes();
+            let held = sim.disk(server).raft.log.writes_held();
             missing.retain(|write| !held.contains(&write.id));
         }
         if let (Some(write), None) = (missing.first(), &cluster.loss) {
@@ -163,42 +163,42 @@ impl History {
         let running_as =
             |name: Name| fleet.host_named(name).filter(|&named| sim.hosts()[named].started_as.name == name);
         match *report {
-            Report::Member(event, ref peer) => {
-                let subject = host_of(sim, peer);
+            Report::Serf(churnsim_hashicorp::serf::Report::Member(event, name, ip)) => {
+                let subject = host_of(sim, name, ip);
                 match event {
                     MemberEvent::Join => attend(subject, Place::MembersOf(host), Presence::In),
                     MemberEvent::Failed | MemberEvent::Leave => attend(subject, Place::MembersOf(host), Presence::Out),
                     MemberEvent::Update | MemberEvent::Reap => {}
                 }
-                match subject
-                    .or_else(|| fleet.host_named(peer.name))
-                    .filter(|&subject| fleet[subject].cluster != cluster)
-                {
-                    Some(stranger) if event == MemberEvent::Join => {
-                        _ = self.strangers.insert((host, peer.name), stranger)
-                    }
-                    None if event == MemberEvent::Join => _ = self.strangers.remove(&(host, peer.name)),
+                match subject.or_else(|| fleet.host_named(name)).filter(|&subject| fleet[subject].cluster != cluster) {
+                    Some(stranger) if event == MemberEvent::Join => _ = self.strangers.insert((host, name), stranger),
+                    None if event == MemberEvent::Join => _ = self.strangers.remove(&(host, name)),
                     _ => {}
                 }
             }
-            Report::Peer(id, presence) => {
+            Report::Raft(ref change @ (raft::Report::Added(id) | raft::Report::Removed(id))) => {
+                let presence = if matches!(change, raft::Report::Added(_)) { Presence::In } else { Presence::Out };
                 let has_id =
                     |server: &HostId| sim.process(*server).and_then(Agent::raft).is_some_and(|raft| raft.id() == id);
                 attend(fleet.servers(cluster).iter().copied().find(has_id), Place::RaftPeers, presence);
             }
             Report::Catalog(name, Some(presence)) => attend(running_as(name), Place::Catalog, presence),
-            Report::Committed(ref configuration) => self.note_commit(sim, fleet, cluster, configuration),
-            Report::Evicted(id) => {
+            Report::Raft(raft::Report::Committed(ref configuration)) => {
+                self.note_commit(sim, fleet, cluster, configuration)
+            }
+            Report::Autopilot(churnsim_hashicorp::autopilot::Report::Evicted(id)) => {
                 if let Some(server) = self.owner(id) {
                     let host = &sim.hosts()[server];
                     let eviction = Eviction { ip: host.started_as.ip, was_running: host.power == Power::Running };
                     self.evictions.entry(server).or_insert(eviction);
                 }
             }
-            Report::Elected { term, history } => self.note_election(sim, cluster, host, (history, term)),
+            Report::Raft(raft::Report::Elected { term, lineage: history }) => {
+                self.note_election(sim, cluster, host, (history, term))
+            }
             _ => {}
         }
-        if matches!(report, Report::Elected { .. } | Report::Configuration)
+        if matches!(report, Report::Raft(raft::Report::Elected { .. } | raft::Report::Configuration))
             && let Some(raft) = sim.process(host).and_then(Agent::raft).filter(|raft| raft.is_leader())
         {
             let [older, newer] = &mut self.clusters[cluster.0].configurations;
@@ -219,13 +219,13 @@ impl History {
         }
     }
 
-    fn note_election(&mut self, sim: &Sim<Agent>, cluster: ClusterId, winner: HostId, term: (raft::History, Term)) {
+    fn note_election(&mut self, sim: &Sim<Agent>, cluster: ClusterId, winner: HostId, term: (raft::Lineage, Term)) {
         self.elections += u64::from(self.heir != Some(winner));
         if let Some(first) = self.winners.insert(term, winner) {
             self.rivals.get_or_insert((winner, first, term.1));
         }
         let Some(raft) = sim.process(winner).and_then(Agent::raft) else { return };
-        let (cluster, held) = (&mut self.clusters[cluster.0], raft.stable().log.writes());
+        let (cluster, held) = (&mut self.clusters[cluster.0], raft.stable().log.writes_held());
         cluster.last_leader = Some((winner, term.0));
         cluster.loss = cluster.acknowledged.iter().find(|write| !held.contains(&write.id)).map(|write| {
             let cause =
@@ -236,6 +236,19 @@ impl History {
 }
 
 /// The host whose present or last process has that member's name and address.
-fn host_of(sim: &Sim<Agent>, peer: &Peer) -> Option<HostId> {
-    sim.hosts().holder(peer.ip).filter(|&host| sim.hosts()[host].started_as.name == peer.name)
+fn host_of(sim: &Sim<Agent>, name: Name, ip: Ip) -> Option<HostId> {
+    sim.hosts().holder(ip).filter(|&host| sim.hosts()[host].started_as.name == name)
+}
+
+trait Held {
+    fn writes_held(&self) -> std::collections::BTreeSet<WriteId>;
+}
+impl Held for raft::Log<crate::agent::Store> {
+    fn writes_held(&self) -> std::collections::BTreeSet<WriteId> {
+        self.snapshot()
+            .iter()
+            .flat_map(|snapshot| snapshot.state.writes())
+            .chain(self.commands().filter_map(|c| c.write_id()))
+            .collect()
+    }
 }

@@ -1,16 +1,17 @@
 //! The claim that nothing will change until the next reap. Each part shows that every periodic loop either finds
 //! nothing to do, or fails as it did last time. Any doubt withdraws the claim, which costs only time.
 
+use crate::agent::Raft;
 use std::collections::BTreeMap;
 
 use churnsim_engine::{Digest, Duration, HostId, Ip, Protocol, Time};
 
 use super::view::View;
 use crate::agent::{Agent, Server};
-use crate::memberlist::State;
-use crate::raft::Raft;
-use crate::serf::Status;
+use churnsim_hashicorp::memberlist::State;
+
 use crate::wire::GOSSIP_PORT;
+use churnsim_hashicorp::serf::Status;
 
 /// An idle leader sends at least this often.
 const LONGEST_SILENCE: Duration = Duration::millis(100);
@@ -48,7 +49,7 @@ fn is_gossip_idle(view: View) -> bool {
         *sharers.entry(pool).or_insert(0) += 1;
         // Push/pull would turn one agent's failed into another's left.
         let mut departed = agent.serf.roster.departed().map(|(member, _)| member);
-        if departed.any(|member| *statuses.entry((pool, member.peer.name)).or_insert(member.status) != member.status) {
+        if departed.any(|member| *statuses.entry((pool, member.node.name)).or_insert(member.status) != member.status) {
             return false;
         }
     }
@@ -56,8 +57,8 @@ fn is_gossip_idle(view: View) -> bool {
     let would_merge = |host: HostId, agent: &Agent, ip: Ip| {
         view.sim.answerer(host, ip.port(GOSSIP_PORT), Protocol::Tcp).is_some_and(|(other, stranger)| {
             pools[other.index()] != pools[host.index()]
-                && stranger.serf.memberlist.key() == agent.serf.memberlist.key()
-                && stranger.me.datacenter == agent.me.datacenter
+                && stranger.serf.memberlist.config().key == agent.serf.memberlist.config().key
+                && stranger.me.meta.datacenter == agent.me.meta.datacenter
         })
     };
     sharers.iter().all(|(pool, count)| pool.size == *count)
@@ -66,27 +67,26 @@ fn is_gossip_idle(view: View) -> bool {
             let failed = agent.serf.roster.departed().filter(|(member, _)| member.status == Status::Failed);
             let names = agent.config.retry_join.iter().filter(|_| agent.is_joining());
             let listed = names.flat_map(|name| view.sim.dns().resolve(view.sim.hosts(), name));
-            !failed.map(|(member, _)| member.peer.ip).chain(listed).any(|ip| would_merge(host, agent, ip))
+            !failed.map(|(member, _)| member.node.ip).chain(listed).any(|ip| would_merge(host, agent, ip))
         })
 }
 
 /// The agent's pool, if each member that it lists is just as listed and answers its probes.
 fn pool_of(view: View, host: HostId, agent: &Agent) -> Option<Pool> {
     let (list, mut pool) = (&agent.serf.memberlist, Pool::default());
-    for entry in list.entries().filter(|entry| entry.state != State::Left || agent.rules.forget_left) {
-        let answerer = |protocol| view.sim.answerer(host, entry.peer.ip.port(GOSSIP_PORT), protocol);
-        let (member_host, member) = match entry.peer.name == agent.me.name {
+    for entry in list.entries().filter(|entry| entry.state != State::Left || agent.rules.memberlist.forget_left) {
+        let answerer = |protocol| view.sim.answerer(host, entry.node.ip.port(GOSSIP_PORT), protocol);
+        let (member_host, member) = match entry.node.name == agent.me.name {
             true => (host, agent),
-            false => {
-                answerer(Protocol::Udp).or_else(|| answerer(Protocol::Tcp).filter(|_| agent.rules.tcp_fallback))?
-            }
+            false => answerer(Protocol::Udp)
+                .or_else(|| answerer(Protocol::Tcp).filter(|_| agent.rules.memberlist.tcp_fallback))?,
         };
         let own = member.serf.memberlist.own_entry()?;
         let is_current = entry.state == State::Alive
-            && (entry.peer.name, entry.peer.encoding, entry.incarnation)
-                == (own.peer.name, own.peer.encoding, own.incarnation)
-            && member.serf.memberlist.key() == list.key()
-            && agent.serf.roster.member(entry.peer.name)?.status == Status::Alive;
+            && (entry.node.name, entry.node.encoding, entry.incarnation)
+                == (own.node.name, own.node.encoding, own.incarnation)
+            && member.serf.memberlist.config().key == list.config().key
+            && agent.serf.roster.member(entry.node.name)?.status == Status::Alive;
         is_current.then_some(())?;
         let mark = Digest::default().with(member_host.index() as u64).with(1).with(2).value();
         pool = Pool { fingerprint: pool.fingerprint.wrapping_add(mark), size: pool.size + 1 };
@@ -110,6 +110,7 @@ fn is_server_idle(view: View, host: HostId, agent: &Agent, latency: Duration) ->
 
 fn is_leader_idle(view: View, host: HostId, agent: &Agent, server: &Server, latency: Duration) -> bool {
     let (raft, roster) = (&server.raft, &agent.serf.roster);
+    let known = crate::agent::SerfServers(roster, &agent.rules);
     let is_steady = |(seat, is_caught_up)| {
         let peer = view.peer_of(host, raft, seat);
         let follows = |peer: &Raft| {
@@ -119,29 +120,30 @@ fn is_leader_idle(view: View, host: HostId, agent: &Agent, server: &Server, late
         if !peer.is_none_or(follows) {
             return false;
         }
-        if !(agent.rules.autopilot && agent.rules.raft_ids) {
+        if !(agent.rules.autopilot.autopilot && agent.rules.raft.raft_ids) {
             return true;
         }
-        let mut members = server.autopilot.members_with(roster, seat.id);
+        let mut members = server.autopilot.candidates(&known, seat.id);
         let (member, rival) = (members.next(), members.next());
         let is_healthy = peer.is_some() && member.is_some_and(|member| server.autopilot.is_alive(member));
-        let is_asked_elsewhere = member.is_some_and(|member| member.peer.ip != raft.address_of(seat));
+        let is_asked_elsewhere = member.is_some_and(|member| member.ip != raft.address_of(seat));
         let is_judged_rightly = is_healthy == server.autopilot.healthy_since(seat.id).is_some();
         rival.is_none() && !is_asked_elsewhere && is_judged_rightly && (seat.is_voter || !is_healthy)
     };
-    let is_prompt = raft.store().autopilot.is_none_or(|config| {
-        let is_sampled = !agent.rules.raft_ids || server.autopilot.sampled() == raft.configuration().seats().len();
+    let is_prompt = raft.state().autopilot.is_none_or(|config| {
+        let is_sampled =
+            !agent.rules.raft.raft_ids || server.autopilot.sampled() == raft.configuration().servers().len();
         is_sampled && LONGEST_SILENCE + latency * 2 <= config.last_contact_threshold && config.max_trailing_logs >= 2
     });
     // A sample that spans the election can find the new leader itself behind. The next one mends that.
-    let judges_itself_rightly = !(agent.rules.autopilot && agent.rules.raft_ids)
+    let judges_itself_rightly = !(agent.rules.autopilot.autopilot && agent.rules.raft.raft_ids)
         || server.autopilot.healthy_since(raft.id()).is_some()
-        || !server.autopilot.members_with(roster, raft.id()).any(|member| server.autopilot.is_alive(member));
+        || !server.autopilot.candidates(&known, raft.id()).any(|member| server.autopilot.is_alive(member));
     is_prompt
         && judges_itself_rightly
         && view.leading(host).is_some()
         && raft.followers().all(is_steady)
-        && !server.may_remove_dead_servers(roster)
+        && !server.autopilot.may_remove_dead_servers(raft, &known)
         && !server.has_reconciling_to_do(roster)
 }
 
@@ -151,6 +153,6 @@ fn is_sync_idle(view: View, host: HostId, agent: &Agent) -> bool {
     let paths = agent.servers.all().iter().map(|server| view.write_via(host, server.ip)).chain(own_path);
     // A client that is on a bad server now will rotate to a good one, so its present state must not be frozen.
     let is_on_its_way = || view.write_path(host).is_err();
-    let store = |leader| view.sim.running(leader).and_then(Agent::raft).map(Raft::store);
+    let store = |leader| view.sim.running(leader).and_then(Agent::raft).map(Raft::state);
     paths.flatten().filter_map(store).all(|store| !agent.sync_would_change(store) && !is_on_its_way())
 }

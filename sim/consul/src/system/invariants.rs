@@ -1,5 +1,7 @@
 //! What must hold of Consul by default.
 
+use crate::agent::Raft;
+use crate::peer::Servers;
 use churnsim_engine::{Duration, HostId, Hosts, Key};
 use churnsim_scenario::Severity::{Latent, LostData, Outage};
 use churnsim_scenario::{Findings, Harm, Invariant, Subject, Window};
@@ -10,9 +12,9 @@ use super::quorum::Quorum;
 use super::view::{Obstacle, View};
 use super::{Consul, World};
 use crate::agent::Agent;
-use crate::facts::{self, entry};
-use crate::raft::{Raft, RaftId, Term};
-use crate::serf::Status;
+use churnsim_hashicorp::cause_keys::{self, entry};
+use churnsim_hashicorp::raft::{ServerId, Term};
+use churnsim_hashicorp::serf::Status;
 
 const fn always(name: &'static str, doc: &'static str, check: fn(&World, &mut Findings)) -> Invariant<Consul> {
     Invariant { name, doc, window: Window::Always, excuses_cut_off: true, check }
@@ -110,7 +112,7 @@ fn leader_in_lookup(world: &World, findings: &mut Findings) {
         view.all_running_servers().filter(|(_, agent, raft)| agent.is_up_to_date() && !raft.is_leader())
     {
         let Some(ip) = raft.leader().filter(|&ip| raft.lookup.at(ip).is_none()) else { continue };
-        if agent.serf.roster.servers().any(|member| member.peer.ip == ip && member.status.is_present()) {
+        if agent.serf.roster.servers().any(|member| member.node.ip == ip && member.status.is_present()) {
             findings.fail(host, || {
                 format!("{}, though gossip lists it as alive", view.explain(Obstacle::NotInLookup(host, ip)))
             });
@@ -125,8 +127,9 @@ fn lookup_matches_members(world: &World, findings: &mut Findings) {
         if lookup_mismatch(agent, raft, |_, _| ()).is_some() {
             let reason = |peer: &str, what: &str| format!("{} {what} {peer}", view.handle(host));
             findings.fail(host, || lookup_mismatch(agent, raft, reason).unwrap_or_default());
-            findings
-                .because(|| [Key::of(host, if agent.is_asking_for_peers() { facts::BACKLOG } else { facts::LOOKUP })]);
+            findings.because(|| {
+                [Key::of(host, if agent.is_asking_for_peers() { cause_keys::BACKLOG } else { cause_keys::LOOKUP })]
+            });
         }
     }
 }
@@ -134,16 +137,16 @@ fn lookup_matches_members(world: &World, findings: &mut Findings) {
 /// An ID that no server has any more is never asked for, so its entry does not count.
 fn lookup_mismatch<T>(agent: &Agent, raft: &Raft, describe: impl Fn(&str, &str) -> T) -> Option<T> {
     let roster = &agent.serf.roster;
-    for peer in roster.servers().filter(|member| member.status.is_present()).map(|member| &member.peer) {
+    for peer in roster.servers().filter(|member| member.status.is_present()).map(|member| &member.node) {
         if raft.lookup.at(peer.ip).is_none_or(|held| held.name != peer.name) {
             return Some(describe(&peer.label, "has no lookup entry for the address of the live server"));
         }
-        if peer.id.is_some_and(|id| raft.lookup.address_of(RaftId::Node(id)) != Some(peer.ip)) {
+        if peer.meta.id.is_some_and(|id| raft.lookup.address_of(ServerId::Node(id)) != Some(peer.ip)) {
             return Some(describe(&peer.label, "has no lookup entry for the node ID of the live server"));
         }
     }
     let is_alive =
-        |name, ip| roster.member(name).is_some_and(|member| member.status.is_present() && member.peer.ip == ip);
+        |name, ip| roster.member(name).is_some_and(|member| member.status.is_present() && member.node.ip == ip);
     let stale = raft.lookup.servers().iter().find(|held| !is_alive(held.name, held.ip))?;
     Some(describe(&stale.label, "still has a lookup entry for the departed server"))
 }
@@ -159,7 +162,11 @@ pub fn check_rivals(hosts: &Hosts, rivals: Option<(HostId, HostId, Term)>, findi
             format!("{} won term {term}, which {} had won already", hosts.handle(second), hosts.handle(first))
         });
         findings.because(|| {
-            [Key::of(second, facts::LEADER), Key::of(first, facts::LEADER), Key::of(second, facts::PROCESS)]
+            [
+                Key::of(second, cause_keys::LEADER),
+                Key::of(first, cause_keys::LEADER),
+                Key::of(second, cause_keys::PROCESS),
+            ]
         });
     }
 }
@@ -171,7 +178,7 @@ fn acked_writes_survive(world: &World, findings: &mut Findings) {
     }
     for Loss { key, cause } in view.history.losses() {
         let write = || format!("the acknowledged write to the key {key}");
-        let elected = |leader| [Key::of(leader, facts::LEADER), Key::of(leader, facts::PROCESS)];
+        let elected = |leader| [Key::of(leader, cause_keys::LEADER), Key::of(leader, cause_keys::PROCESS)];
         match *cause {
             LossCause::Election(leader) => {
                 findings.fail(leader, || format!("{} was elected without {}", view.label(leader), write()));
@@ -185,7 +192,7 @@ fn acked_writes_survive(world: &World, findings: &mut Findings) {
                         write()
                     )
                 });
-                findings.because(|| elected(leader).into_iter().chain([Key::shared(facts::BOOTSTRAP)]));
+                findings.because(|| elected(leader).into_iter().chain([Key::shared(cause_keys::BOOTSTRAP)]));
             }
             LossCause::LastDisk(_, at) if view.sim.now() < at + LOSS_REPORT_DELAY => {
                 findings.recheck_at(at + LOSS_REPORT_DELAY)
@@ -239,8 +246,8 @@ fn members_converge(world: &World, findings: &mut Findings) {
                     findings.because(|| {
                         [
                             view.member_key(viewer, host),
-                            Key::of(viewer, facts::PROCESS),
-                            Key::of(host, facts::PROCESS),
+                            Key::of(viewer, cause_keys::PROCESS),
+                            Key::of(host, cause_keys::PROCESS),
                             Key::network(),
                         ]
                     });
@@ -272,9 +279,9 @@ fn voters_match(world: &World, findings: &mut Findings) {
             findings.fail(host, || format!("{} {what}{}", view.label(host), view.cause_of_isolation(host)));
             findings.because(|| match leader {
                 Some(leader) => vec![
-                    Key::shared(entry(facts::PEERS, view.sim.hosts()[host].identity.ip)),
+                    Key::shared(entry(cause_keys::PEERS, view.sim.hosts()[host].identity.ip)),
                     view.member_key(leader.host, host),
-                    Key::of(host, facts::PROCESS),
+                    Key::of(host, cause_keys::PROCESS),
                 ],
                 None => view.leaderless_grounds(cluster),
             });
@@ -282,12 +289,19 @@ fn voters_match(world: &World, findings: &mut Findings) {
         let Some(leader) = leader else { continue };
         for seat in leader.configuration.voters() {
             if !view.running_servers(cluster).any(|(host, ..)| view.seat(leader, host) == Some(seat)) {
-                let subject = Subject { node: view.sim.hosts().holder(seat.ip), other: None };
+                let subject = Subject { node: view.sim.hosts().holder(seat.address.ip), other: None };
                 findings.fail(subject, || {
-                    format!("the voter that was {} is no running server", view.sim.hosts().label_address(seat.ip))
+                    format!(
+                        "the voter that was {} is no running server",
+                        view.sim.hosts().label_address(seat.address.ip)
+                    )
                 });
                 findings.because(|| {
-                    [Key::of(leader.host, entry("member", seat.ip)), Key::steps_at(seat.ip), Key::shared(facts::PEERS)]
+                    [
+                        Key::of(leader.host, entry("member", seat.address.ip)),
+                        Key::steps_at(seat.address.ip),
+                        Key::shared(cause_keys::PEERS),
+                    ]
                 });
             }
         }
@@ -318,7 +332,7 @@ fn catalog_matches_agents(world: &World, findings: &mut Findings) {
                     .err()
                     .into_iter()
                     .flat_map(|obstacle| view.grounds(obstacle))
-                    .chain([node, Key::of(host, facts::PROCESS)])
+                    .chain([node, Key::of(host, cause_keys::PROCESS)])
             });
         }
     }

@@ -22,6 +22,7 @@ mod setup;
 mod verbs;
 mod view;
 
+use churnsim_hashicorp::Ticket;
 use std::collections::BTreeMap;
 
 use churnsim_engine::{HostId, Rng, Sim, Time};
@@ -36,10 +37,13 @@ use self::history::History;
 use self::setup::{Cluster, Selection};
 use self::verbs::Verb;
 use self::view::View;
-use crate::agent::{Agent, Answer, Ticket};
-use crate::release::{Switch, Version};
-use crate::serf::REAP_INTERVAL;
+use crate::agent::{Agent, Answer};
+use crate::release::Behaviour;
+use crate::release::{self};
 use crate::wire::Report;
+use churnsim_hashicorp::release::{Behaviour as _, Version};
+use churnsim_hashicorp::serf::REAP_INTERVAL;
+use churnsim_hashicorp::{autopilot, memberlist, raft, serf};
 
 type World = churnsim_scenario::World<Consul>;
 
@@ -74,7 +78,7 @@ impl System for Consul {
 
     const PORTS: &'static [churnsim_engine::Port] = &[crate::wire::RPC_PORT, crate::wire::GOSSIP_PORT];
 
-    const BRANCHES: &'static [&'static str] = crate::branch::Branch::ALL;
+    const BRANCHES: &'static [&'static str] = constcat::concat_slices!([&str]: memberlist::Branch::ALL, serf::Branch::ALL, raft::Branch::ALL, crate::branch::Branch::ALL, autopilot::Branch::ALL);
 
     const AGREED: &'static [&'static str] = &["members", "raft.leader", "raft.peers", "lookup"];
 
@@ -87,7 +91,8 @@ impl System for Consul {
     }
 
     fn evidence(&self) -> Option<String> {
-        let mut evidence: Vec<String> = self.clusters.iter().map(|cluster| cluster.version.evidence()).collect();
+        let mut evidence: Vec<String> =
+            self.clusters.iter().map(|cluster| release::evidence(cluster.version)).collect();
         evidence.dedup();
         Some(evidence.join("; "))
     }
@@ -111,22 +116,22 @@ impl System for Consul {
     }
 
     fn reference() -> Vec<(Topic, Vec<Definition>)> {
-        let switches = Switch::ALL.iter().map(|switch| {
+        let switches = Behaviour::SWITCHES.iter().map(|switch| {
             let releases: Vec<String> = [switch.since].iter().chain(switch.backports).map(Version::to_string).collect();
             Definition::plain(switch.name, releases.join(", "), switch.doc)
         });
         let versions = vec![
             Definition::plain(
-                Version::RECORDED,
+                release::RECORDED,
                 "recordings",
                 "Outcomes and timings are checked against the real binary",
             ),
             Definition::plain(
-                format!("{}..{}", Version::OLDEST, Version::NEWEST),
+                format!("{}..{}", release::OLDEST, release::NEWEST),
                 "upstream source",
                 "Each release has the switches that are dated up to it. Nothing else tells releases apart",
             ),
-            Definition::plain("later", "none", format!("Modelled as {}, and the verdict says so", Version::NEWEST)),
+            Definition::plain("later", "none", format!("Modelled as {}, and the verdict says so", release::NEWEST)),
         ];
         let settings =
             [crate::config::modelled_keys()].into_iter().chain(Self::SETTINGS.iter().map(SettingGroup::definition));
@@ -185,21 +190,24 @@ impl System for Consul {
 
     fn observe(world: &mut World, host: HostId, report: Report) -> Change {
         let change = match &report {
-            Report::Member(_, peer) if peer.is_server() && world.state.fleet.is_server(host) => Change::Major,
-            Report::Member(..) | Report::Intent | Report::Catalog(..) => Change::Bulk,
+            Report::Serf(serf::Report::Member(_, name, _))
+                if world.state.fleet.host_named(*name).is_some_and(|member| world.state.fleet.is_server(member))
+                    && world.state.fleet.is_server(host) =>
+            {
+                Change::Major
+            }
+            Report::Serf(serf::Report::Member(..) | serf::Report::Intent) | Report::Catalog(..) => Change::Bulk,
             Report::Lookup
-            | Report::Leader
-            | Report::Elected { .. }
-            | Report::Configuration
-            | Report::Peer(..)
+            | Report::Serf(serf::Report::ShutDown)
+            | Report::Raft(
+                raft::Report::Leader
+                | raft::Report::Elected { .. }
+                | raft::Report::Configuration
+                | raft::Report::Added(_)
+                | raft::Report::Removed(_),
+            )
             | Report::Local => Change::Major,
-            Report::Committed(_)
-            | Report::Stall
-            | Report::Evicted(_)
-            | Report::ServerOrder
-            | Report::Term
-            | Report::Health
-            | Report::Answer(..) => Change::Minor,
+            Report::Raft(_) | Report::Autopilot(_) | Report::ServerOrder | Report::Answer(..) => Change::Minor,
         };
         match report {
             Report::Answer(ticket, answer) => drop(world.state.answers.insert(ticket, answer)),

@@ -1,11 +1,12 @@
 //! Whether enough voters run and reach each other, and what became of the others.
 
+use crate::agent::Raft;
 use churnsim_engine::{HostId, Key, Power};
 
 use super::setup::ClusterId;
 use super::view::View;
-use crate::facts::{PEERS, REMOVAL, entry};
-use crate::raft::{Configuration, Raft, Seat};
+use churnsim_hashicorp::cause_keys::{PEERS, REMOVAL, entry};
+use churnsim_hashicorp::raft::{Configuration, Server as Seat};
 
 /// The most voters that one message accounts for.
 const LISTED: usize = 4;
@@ -91,7 +92,7 @@ impl<'a> Quorum<'a> {
     fn fate(self, seat: Seat) -> String {
         let hosts = self.view.sim.hosts();
         let Some(host) = self.view.history.owner(seat.id) else {
-            return format!("the voter that was {} is gone", hosts.label_address(seat.ip));
+            return format!("the voter that was {} is gone", hosts.label_address(seat.address.ip));
         };
         let record = &hosts[host];
         let what = match record.power {
@@ -100,7 +101,7 @@ impl<'a> Quorum<'a> {
             Power::Paused => "is frozen",
             Power::Running if !self.is_running(seat) => "came back as another server",
             Power::Running if !record.is_bound() => "has lost its address",
-            Power::Running if record.started_as.ip != seat.ip => "is at an address that the others do not know",
+            Power::Running if record.started_as.ip != seat.address.ip => "is at an address that the others do not know",
             Power::Running if self.view.sim.network().has_faults() => "is cut off",
             Power::Running => "is called at a wrong address",
         };
@@ -125,7 +126,8 @@ impl<'a> Quorum<'a> {
     /// The state that the loss rests on.
     pub fn grounds(self) -> Vec<Key> {
         let history = self.view.history;
-        let steps = self.absent().map(|seat| history.owner(seat.id).map_or(Key::steps_at(seat.ip), Key::steps_on));
+        let steps =
+            self.absent().map(|seat| history.owner(seat.id).map_or(Key::steps_at(seat.address.ip), Key::steps_on));
         let removals = history.evictions.values().map(|eviction| Key::shared(entry(REMOVAL, eviction.ip)));
         let network = self.view.sim.network().has_faults().then(Key::network);
         steps.chain(removals).chain(network).chain([Key::shared(PEERS)]).collect()

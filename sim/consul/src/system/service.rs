@@ -7,8 +7,8 @@ use super::World;
 use super::quorum::Quorum;
 use super::view::View;
 use crate::agent::{Agent, Route};
-use crate::raft::Seat;
 use crate::wire::RPC_PORT;
+use churnsim_hashicorp::raft::Server as Seat;
 
 /// A request that faults slow by more than this counts as held.
 const PROMPT: Duration = Duration::secs(1);

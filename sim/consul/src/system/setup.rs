@@ -6,7 +6,8 @@ use churnsim_scenario::{Caveat, Membership, Node, Result, Settings, limits};
 
 use super::Consul;
 use crate::config::{AgentConfig, Layer, Role, Scope};
-use crate::release::{Behaviour, Edition, Switch, Version};
+use crate::release::{self, Behaviour, Edition};
+use churnsim_hashicorp::release::{Behaviour as _, Version};
 
 const KEYS: [&str; 8] =
     ["version", "servers", "clients", "config", "server_config", "client_config", "node_config", "behaviour"];
@@ -39,7 +40,7 @@ pub struct Cluster {
     pub prefix: String,
     pub version: Version,
     pub edition: Edition,
-    pub switches: Vec<(Switch, bool)>,
+    pub switches: Vec<(&'static churnsim_hashicorp::release::Switch<Behaviour>, bool)>,
     servers: u32,
     clients: u32,
     server_config: Arc<AgentConfig>,
@@ -143,7 +144,7 @@ impl Cluster {
             Arc::new(config)
         };
         let mut cluster = Self {
-            version: Version::read(version)?,
+            version: release::read(version)?,
             switches: block
                 .get("behaviour")
                 .map_or(Ok(&[][..]), Node::entries)?
@@ -167,7 +168,7 @@ impl Cluster {
             }
             cluster.node_configs.push((handle, Layer::read(value, Scope::Node)?));
         }
-        if cluster.sets_min_quorum() && !cluster.behaviour(cluster.version).min_quorum {
+        if cluster.sets_min_quorum() && !cluster.behaviour(cluster.version).autopilot.min_quorum {
             notes.push(format!("Consul {} has no `autopilot.min_quorum`, so it is ignored", cluster.version));
         }
         Ok(cluster)
@@ -180,7 +181,9 @@ impl Cluster {
     }
 
     pub fn summary(&self) -> String {
-        let switched = |(switch, is_on): &(Switch, bool)| format!(" {}{}", if *is_on { '+' } else { '-' }, switch.name);
+        let switched = |(switch, is_on): &(&'static churnsim_hashicorp::release::Switch<Behaviour>, bool)| {
+            format!(" {}{}", if *is_on { '+' } else { '-' }, switch.name)
+        };
         let switches: String = self.switches.iter().map(switched).collect();
         let name = self.prefix.replace('.', ": ");
         format!("{name}Consul {}{switches}", self.version)
@@ -253,12 +256,15 @@ impl Cluster {
     /// What an agent of that release does in this cluster.
     pub fn behaviour(&self, version: Version) -> Behaviour {
         let mut behaviour = Behaviour::of(version);
-        self.switches.iter().for_each(|(switch, is_on)| switch.set(&mut behaviour, *is_on));
+        self.switches.iter().for_each(|(switch, is_on)| *(switch.field)(&mut behaviour) = *is_on);
         behaviour
     }
 }
 
-fn read_switch((key, value): &(Node, Node)) -> Result<(Switch, bool)> {
-    let switch = Switch::ALL.iter().find(|switch| switch.name == key.key());
-    Ok((*switch.ok_or_else(|| key.unknown("switch", Switch::ALL.iter().map(|switch| switch.name)))?, value.flag()?))
+fn read_switch((key, value): &(Node, Node)) -> Result<(&'static churnsim_hashicorp::release::Switch<Behaviour>, bool)> {
+    let switch = Behaviour::SWITCHES.iter().find(|switch| switch.name == key.key());
+    Ok((
+        switch.ok_or_else(|| key.unknown("switch", Behaviour::SWITCHES.iter().map(|switch| switch.name)))?,
+        value.flag()?,
+    ))
 }

@@ -8,7 +8,8 @@ use super::Consul;
 use super::admission::{admit_change, admit_newcomer, admit_upgrade};
 use super::setup::ClusterId;
 use crate::config::{Layer, Role, Scope};
-use crate::release::Version;
+use crate::release::{self};
+use churnsim_hashicorp::release::Version;
 
 pub enum Verb {
     Add(Addition),
@@ -199,8 +200,8 @@ fn read_upgrade(reader: &mut Reader<Consul>, args: &Args) -> Result<Verb> {
     reader.awaits_start();
     let nodes = reader.node(args)?;
     let version = admit_upgrade(reader, nodes, args.need("to")?)?;
-    if version > Version::NEWEST {
-        reader.note(format!("Consul {version} is {}", version.evidence()));
+    if version > release::NEWEST {
+        reader.note(format!("Consul {version} is {}", release::evidence(version)));
     }
     Ok(Verb::Upgrade(nodes, version))
 }

@@ -1,5 +1,6 @@
 //! Questions about the whole system at this instant, for conditions, invariants and the claim of idleness.
 
+use crate::agent::Raft;
 use churnsim_engine::{HostId, Ip, Power, Protocol, Rng, Sim};
 
 use super::World;
@@ -8,9 +9,9 @@ use super::history::History;
 use super::setup::{ClusterId, Members, Selection};
 use crate::agent::{Agent, CONSUL_SERVICE, Route};
 use crate::config::Role;
-use crate::raft::{Configuration, Raft, RaftId, Seat};
-use crate::serf::Status;
 use crate::wire::{GOSSIP_PORT, RPC_PORT};
+use churnsim_hashicorp::raft::{Configuration, Server as Seat, ServerId};
+use churnsim_hashicorp::serf::Status;
 
 /// A request is forwarded at most this often before it counts as going round in circles.
 const MAX_HOPS: u32 = 3;
@@ -99,7 +100,7 @@ impl<'a> View<'a> {
         let lags = |&seat: &Seat| {
             self.peer_of(host, raft, seat).is_some_and(|peer| follows(peer) && peer.configuration() == older)
         };
-        let configuration = if newer == latest && latest.seats().iter().any(lags) && !older.seats().is_empty() {
+        let configuration = if newer == latest && latest.servers().iter().any(lags) && !older.servers().is_empty() {
             older
         } else {
             latest
@@ -119,23 +120,23 @@ impl<'a> View<'a> {
     }
 
     /// What Raft knows, or last knew, the host by.
-    pub fn raft_id(self, host: HostId) -> RaftId {
+    pub fn raft_id(self, host: HostId) -> ServerId {
         let identity = self.sim.hosts()[host].started_as;
         let rules = self.sim.process(host).map_or(&self.fleet[host].rules, |agent| &agent.rules);
-        RaftId::new(identity.ip, Some(identity.id), rules)
+        crate::peer::id_at(identity.ip, Some(identity.id), rules)
     }
 
     /// The host's seat in a leader's configuration: its ID at the address of its present or last process.
     pub fn seat(self, leader: Leader, host: HostId) -> Option<Seat> {
         let ip = self.sim.hosts()[host].started_as.ip;
-        leader.configuration.seat(self.raft_id(host)).filter(|seat| seat.ip == ip)
+        leader.configuration.server(self.raft_id(host)).filter(|seat| seat.address.ip == ip)
     }
 
     /// The status under which an agent lists a host's name. Present at another address counts as unknown.
     pub fn status_of(self, viewer: &Agent, host: HostId) -> Option<Status> {
         let host = &self.sim.hosts()[host];
         let member = viewer.serf.roster.member(host.started_as.name)?;
-        Some(member.status).filter(|status| !status.is_present() || member.peer.ip == host.identity.ip)
+        Some(member.status).filter(|status| !status.is_present() || member.node.ip == host.identity.ip)
     }
 
     /// Whether a write through the host would succeed now, given one retry.
@@ -179,8 +180,8 @@ impl<'a> View<'a> {
     pub fn missing_from_catalog(self, leader: Leader, host: HostId) -> Option<Option<&'a str>> {
         let (record, agent) = (&self.sim.hosts()[host], self.sim.process(host));
         let lowered = || self.sim.hosts().known_name(&self.sim.hosts().text(record.started_as.name).to_lowercase());
-        let folded = agent.map(|agent| agent.me.folded).or_else(lowered);
-        let node = folded.and_then(|folded| leader.raft.store().node(folded));
+        let folded = agent.map(|agent| agent.me.meta.folded).or_else(lowered);
+        let node = folded.and_then(|folded| leader.raft.state().node(folded));
         let Some(node) = node.filter(|node| node.ip == record.started_as.ip) else { return Some(None) };
         let services = agent.map_or(&self.fleet[host].config.services[..], |agent| agent.syncer.services());
         let mut services =
@@ -200,7 +201,7 @@ impl<'a> View<'a> {
         };
         let mut voters: Vec<HostId> = self.history.configurations(cluster)[1]
             .voters()
-            .filter_map(|seat| self.sim.hosts().holder(seat.ip))
+            .filter_map(|seat| self.sim.hosts().holder(seat.address.ip))
             .collect();
         if voters.is_empty() {
             voters.extend(self.running_servers(cluster).map(|(server, ..)| server));

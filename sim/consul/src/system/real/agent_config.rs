@@ -6,15 +6,16 @@ use churnsim_engine::{Digest, Duration, HostId, Ip};
 use serde_json::{Value, json};
 
 use super::api::control_address;
-use crate::config::{AgentConfig, GossipKey, Role};
+use crate::config::{AgentConfig, Role};
 use crate::system::World;
+use churnsim_hashicorp::memberlist::Key;
 
 /// Made-up gossip keys, which are equal where the user's are.
 #[derive(Default)]
-pub struct StandInKeys(Vec<GossipKey>);
+pub struct StandInKeys(Vec<Key>);
 
 impl StandInKeys {
-    fn of(&mut self, key: GossipKey) -> String {
+    fn of(&mut self, key: Key) -> String {
         let index = self.0.iter().position(|known| *known == key).unwrap_or_else(|| {
             self.0.push(key);
             self.0.len() - 1
@@ -43,8 +44,8 @@ pub fn render(ledger: &World, host: HostId, disk: &Path, keys: &mut StandInKeys)
         file["bootstrap"] = config.bootstrap.into();
         file["bootstrap_expect"] = config.bootstrap_expect.into();
     }
-    if config.gossip_key != GossipKey::NONE {
-        file["encrypt"] = keys.of(config.gossip_key).into();
+    if config.gossip.key != Key::NONE {
+        file["encrypt"] = keys.of(config.gossip.key).into();
     }
     file
 }
@@ -99,7 +100,7 @@ fn tunables(config: &AgentConfig) -> Value {
             "probe_interval": go_duration(gossip.probe_interval),
             "probe_timeout": go_duration(gossip.probe_timeout),
             "retransmit_mult": gossip.retransmit_mult,
-            "suspicion_mult": gossip.suspicion_mult,
+            "suspicion_mult": config.suspicion_mult,
         },
         "autopilot": {
             "cleanup_dead_servers": autopilot.cleanup_dead_servers,

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use ureq::http::{Method, StatusCode};
 
-use crate::serf::Status;
+use churnsim_hashicorp::serf::Status;
 
 /// The APIs listen here, where no fault applies, as if each were called on its own host.
 pub const CONTROL_NETWORK: &str = "127.255.0.0/16";

@@ -13,11 +13,12 @@ use super::namespace::{output_of, tool, write};
 use super::process::News;
 use super::rig::{Cue, Rig, too_busy};
 use super::transfer::make_leader;
-use crate::config::{AgentConfig, AutopilotConfig, Layer, Role};
+use crate::config::{AgentConfig, Layer, Role};
 use crate::system::commands::{DEFAULT_KEY, RECONNECTIONS, refused};
 use crate::system::setup::ClusterId;
 use crate::system::verbs::{Addition, KeyValue, Target, Verb};
 use crate::wire::RPC_PORT;
+use churnsim_hashicorp::autopilot;
 
 /// An agent answers within a fraction of a second, unless the processor is starved.
 const MAX_START_UP: Duration = Duration::secs(5);
@@ -198,7 +199,7 @@ async fn set_autopilot(cue: &Cue<'_>, via: HostId, settings: &Layer) -> Done {
     let Ok(mut config @ Value::Object(_)) = serde_json::from_str(&present) else {
         return refused("no leader runs autopilot");
     };
-    let fields = |config: AutopilotConfig| {
+    let fields = |config: autopilot::Config| {
         [
             ("CleanupDeadServers", json!(config.cleanup_dead_servers)),
             ("LastContactThreshold", json!(go_duration(config.last_contact_threshold))),
@@ -209,7 +210,7 @@ async fn set_autopilot(cue: &Cue<'_>, via: HostId, settings: &Layer) -> Done {
     };
     // A setting is named if it comes out the same over two configs that differ in every one.
     let one = AgentConfig::default().autopilot;
-    let other = AutopilotConfig {
+    let other = autopilot::Config {
         cleanup_dead_servers: !one.cleanup_dead_servers,
         last_contact_threshold: one.last_contact_threshold * 2,
         max_trailing_logs: one.max_trailing_logs + 1,

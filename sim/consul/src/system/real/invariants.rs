@@ -6,9 +6,9 @@ use super::api::ip_of;
 use super::rig::Rig;
 use super::transfer::can_transfer;
 use crate::Consul;
-use crate::serf::Status;
 use crate::system::conditions::Condition;
 use crate::system::invariants::check_rivals;
+use churnsim_hashicorp::serf::Status;
 
 const LEADER_IN_LOOKUP: &str = "leader_in_lookup";
 const REQUESTS_SUCCEED: &str = "requests_succeed";

@@ -1,7 +1,7 @@
 //! The log lines that tell what the HTTP API does not.
 
-use crate::raft::Term;
 use crate::wire::Presence;
+use churnsim_hashicorp::raft::Term;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Record<'a> {

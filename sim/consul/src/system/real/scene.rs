@@ -6,9 +6,9 @@ use churnsim_scenario::Driver;
 use super::api::{Member, Seat, ip_of};
 use super::lookout::Sight;
 use super::rig::Rig;
-use crate::serf::Status;
 use crate::system::setup::{ClusterId, Members, Selection};
 use crate::wire::RPC_PORT;
+use churnsim_hashicorp::serf::Status;
 
 /// A server that leads, and that a quorum follows.
 #[derive(Clone, Copy)]

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use churnsim_engine::HostId;
 
-use crate::raft::{History, Term};
+use churnsim_hashicorp::raft::{Lineage, Term};
 
 #[derive(Default)]
 pub struct Terms {
     /// A disk that starts empty begins a history of its own, until its server follows a leader.
-    histories: BTreeMap<HostId, History>,
+    histories: BTreeMap<HostId, Lineage>,
     begun: u32,
     /// The term for which each server last stood.
     candidacies: BTreeMap<HostId, Term>,
-    winners: BTreeMap<(History, Term), HostId>,
+    winners: BTreeMap<(Lineage, Term), HostId>,
     /// The second and the first winner of one term.
     pub rivals: Option<(HostId, HostId, Term)>,
 }
@@ -21,7 +21,7 @@ pub struct Terms {
 impl Terms {
     pub fn begin_history(&mut self, host: HostId) {
         self.begun += 1;
-        self.histories.insert(host, History(self.begun));
+        self.histories.insert(host, Lineage(self.begun));
     }
 
     pub fn follow(&mut self, host: HostId, leader: HostId) {
