@@ -10,11 +10,12 @@
 //! ```
 
 mod cli;
-mod explore;
 mod report;
 mod testing;
 
+#[cfg(feature = "clickhouse")]
 pub use churnsim_clickhouse as clickhouse;
+#[cfg(feature = "consul")]
 pub use churnsim_consul as consul;
 pub use churnsim_engine as engine;
 pub use churnsim_scenario as scenario;
@@ -22,7 +23,12 @@ pub use cli::{command, main};
 pub use serde_json;
 pub use testing::assert_met;
 
-/// The built-in systems.
+/// The built-in systems whose Cargo features are on.
 pub fn systems() -> scenario::Systems {
-    scenario::Systems::default().with::<consul::Consul>().with::<clickhouse::ClickHouse>()
+    let systems = scenario::Systems::default();
+    #[cfg(feature = "consul")]
+    let systems = systems.with::<consul::Consul>();
+    #[cfg(feature = "clickhouse")]
+    let systems = systems.with::<clickhouse::ClickHouse>();
+    systems
 }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use churnsim_scenario::{Errors, Systems};
 
 use super::{Outcome, Status, files, foresee, ignore_closed_pipe};
-use crate::explore::Space;
 use crate::report::terminal;
+use churnsim_search::Space;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -12,8 +12,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::setup::Setup;
 use super::shrink::bench;
 use super::{Outcome, Status, cannot_write, ignore_closed_pipe};
-use crate::explore::{Draft, News, Paths, Search, Space, scenario_text, without_secrets};
 use crate::report::findings;
+use churnsim_search::{Draft, News, Paths, Search, Space, scenario_text, without_secrets};
 
 const DEFAULT_RUNS: u64 = 1_000;
 

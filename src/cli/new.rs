@@ -8,19 +8,16 @@ use churnsim_scenario::{Error, Systems};
 
 use super::{Outcome, Status, ignore_closed_pipe, program};
 
-const STARTERS: [(&str, &str); 2] =
-    [("consul", include_str!("starters/consul.yaml")), ("clickhouse", include_str!("starters/clickhouse.yaml"))];
-
 #[derive(clap::Args)]
 pub struct Args {
-    /// `consul` or `clickhouse`
+    /// The system, such as `consul`
     system: String,
     /// The file to create, or `-` for standard output [default: scenarios/SYSTEM.yaml]
     file: Option<PathBuf>,
 }
 
 pub fn new(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
-    let starters = || STARTERS.into_iter().filter(|(system, _)| systems.keys().any(|key| key == *system));
+    let starters = || systems.blocks().filter_map(|(key, block)| Some((key, block.starter?)));
     let Some((system, text)) = starters().find(|(system, _)| system.eq_ignore_ascii_case(&args.system)) else {
         let error = Error::new(format!("there is no starter for `{}`", args.system));
         return Err(error.suggesting(&args.system, starters().map(|(system, _)| system)).into());

@@ -9,7 +9,7 @@ use churnsim_scenario::{Error, Options, Run, RunError, Systems, Variant, Violati
 
 use super::setup::Setup;
 use super::{Outcome, Status, cannot_write, ignore_closed_pipe, wanted_threads};
-use crate::explore::{Bench, Draft, Effort, Paths, Specimen, Symptom, scenario_text, without_secrets};
+use churnsim_search::{Bench, Draft, Effort, Paths, Specimen, Symptom, scenario_text, without_secrets};
 
 #[derive(clap::Args)]
 pub struct Args {

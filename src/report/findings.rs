@@ -10,7 +10,7 @@ use super::case::{ScenarioFacts, VariantFacts};
 use super::heading::Heading;
 use super::style::{BAD, BOLD, DIM, GOOD, counted, say};
 use super::terminal;
-use crate::explore::{Finding, Search, Space};
+use churnsim_search::{Finding, Search, Space};
 
 pub fn heading(out: &mut impl Write, scenario: &Scenario, variant: &Variant, space: &Space) -> io::Result<()> {
     let mut facts = VariantFacts::of(scenario, variant);
@@ -42,7 +42,7 @@ pub fn error(out: &mut impl Write, error: &RunError, path: &Path) -> io::Result<
 /// `files` are those of the findings, in order. `branches` are the model's.
 pub fn totals(out: &mut impl Write, search: &Search, files: &[PathBuf], branches: &[&'static str]) -> io::Result<()> {
     let findings = &search.findings;
-    let missed: Vec<_> = branches.iter().filter(|what| !findings.census.has_reached(BranchId(what))).collect();
+    let missed: Vec<_> = branches.iter().filter(|what| !findings.branches.has_reached(BranchId(what))).collect();
     if !branches.is_empty() && !search.has_what_it_wants() {
         let (reached, rest) = (branches.len() - missed.len(), if missed.is_empty() { "" } else { " In no run:" });
         writeln!(out, "\nThe runs reached {reached} of the model's {} notable branches.{rest}", branches.len())?;

@@ -46,11 +46,15 @@ impl Insight {
         let is_unwanted = !variant.expect.allows(run);
         let leading = variant.leading_violation(run);
         let explains_run = |name: &str| !is_unwanted || variant.expect.wants_held(name);
-        let violation =
-            leading.filter(|it| explains_run(&it.invariant)).map(|it| format!("{}: {}", it.invariant, it.detail));
+        let leading = leading.filter(|it| run.error.is_none() && explains_run(&it.invariant));
+        let violation = leading.map(|it| format!("{}: {}", it.invariant, it.detail));
         let stuck = || run.stuck.as_ref().map(|stuck| format!("stuck in {}: {}", stuck.step, stuck.reason));
         let Some(mut text) = run.error.as_ref().map(ToString::to_string).or(violation).or_else(stuck) else { return };
-        let mut key: String = text.chars().filter(|letter| !letter.is_ascii_digit()).collect();
+        let mut key = match leading.filter(|it| !it.kind.is_empty()) {
+            Some(it) => format!("{}: {}", it.invariant, it.kind),
+            // The product's own error text has no kind.
+            None => text.chars().filter(|letter| !letter.is_ascii_digit()).collect(),
+        };
         if self.groups.len() >= GROUPS && !self.groups.contains_key(&key) {
             text = "other causes".into();
             key = is_unwanted.to_string();

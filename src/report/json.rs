@@ -27,6 +27,7 @@ pub fn run(
             "node": violation.node,
             "at_s": violation.at.as_secs_f64(),
             "since_s": violation.since.as_secs_f64(),
+            "kind": violation.kind,
             "healed_s": violation.healed.map(|healed| healed.as_secs_f64()),
             "detail": violation.detail,
         })

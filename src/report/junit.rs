@@ -2,105 +2,52 @@
 
 use std::io::{self, Write};
 
-use xml::writer::{EmitterConfig, EventWriter, Result, XmlEvent};
+use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite, XmlString};
 
 use super::directory::ReportFile;
+use super::verdict::Verdict;
 use super::{Case, Sweep, cost, terminal};
 
 pub const FILE: ReportFile = ReportFile { name: "junit.xml", mark: "<testsuites name=\"churnsim\"" };
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
-    Passed,
-    Failure,
-    Error,
-    Skipped,
-}
-
-impl Verdict {
-    fn of(case: &Case) -> Self {
-        match case.tally.seeds {
-            0 => Self::Skipped,
-            _ if case.tally.errors > 0 => Self::Error,
-            _ if case.is_met() => Self::Passed,
-            _ => Self::Failure,
-        }
-    }
-}
-
 pub fn write(out: &mut impl Write, sweep: &Sweep) -> io::Result<()> {
-    let mut xml = EmitterConfig::new().perform_indent(true).create_writer(&mut *out);
-    suite(&mut xml, "testsuites", "churnsim", &sweep.cases, |xml| {
-        sweep.scenarios().try_for_each(|cases| {
-            let each = |xml: &mut _| {
-                element(xml, "properties", &[], |xml| cases.iter().try_for_each(|case| impact(xml, case)))?;
-                cases.iter().try_for_each(|case| test_case(xml, sweep, case))
-            };
-            suite(xml, "testsuite", &cases[0].scenario.path, cases, each)
-        })
-    })
-    .map_err(io::Error::other)?;
-    writeln!(out)
-}
-
-fn suite<W: Write>(
-    xml: &mut EventWriter<W>,
-    tag: &str,
-    name: &str,
-    cases: &[Case],
-    content: impl FnOnce(&mut EventWriter<W>) -> Result<()>,
-) -> Result<()> {
-    let count = |verdict| cases.iter().filter(|case| Verdict::of(case) == verdict).count().to_string();
-    let attributes = [
-        ("name", name),
-        ("tests", &cases.len().to_string()),
-        ("failures", &count(Verdict::Failure)),
-        ("errors", &count(Verdict::Error)),
-        ("skipped", &count(Verdict::Skipped)),
-    ];
-    element(xml, tag, &attributes, content)
+    let mut report = Report::new("churnsim");
+    for cases in sweep.scenarios() {
+        let mut suite = TestSuite::new(legal(&cases[0].scenario.path));
+        suite.add_properties(cases.iter().flat_map(impact));
+        suite.add_test_cases(cases.iter().map(|case| test_case(sweep, case)));
+        report.add_test_suite(suite);
+    }
+    report.serialize(out).map_err(io::Error::other)
 }
 
 /// A property for each figure, such as `base.outage.worst`.
-fn impact<W: Write>(xml: &mut EventWriter<W>, case: &Case) -> Result<()> {
-    for (figure, summary) in cost::figures(&case.tally.impact).unwrap_or_default() {
-        for (key, value) in
-            [("median", summary.median), ("worst", summary.worst), ("worst_seed", summary.worst_seed.into())]
-        {
-            let name = format!("{}.{figure}.{key}", case.variant.name);
-            element(xml, "property", &[("name", &name), ("value", &value.to_string())], |_| Ok(()))?;
-        }
-    }
-    Ok(())
+fn impact(case: &Case) -> impl Iterator<Item = Property> {
+    cost::figures(&case.tally.impact).unwrap_or_default().into_iter().flat_map(|(figure, summary)| {
+        let values = [("median", summary.median), ("worst", summary.worst), ("worst_seed", summary.worst_seed.into())];
+        values.map(|(key, value)| {
+            Property::new(legal(&format!("{}.{figure}.{key}", case.variant.name)), value.to_string())
+        })
+    })
 }
 
-fn test_case<W: Write>(xml: &mut EventWriter<W>, sweep: &Sweep, case: &Case) -> Result<()> {
-    let path = case.scenario.path.as_str();
-    let headline = super::verdict::Verdict::of(sweep, case, &case.variant.system).headline;
-    let message = [("message", headline.as_str())];
-    let text = |xml: &mut EventWriter<W>| xml.write(XmlEvent::characters(&legal(&terminal::plain(sweep, case))));
-    let content = |xml: &mut _| match Verdict::of(case) {
-        Verdict::Passed => element(xml, "system-out", &[], text),
-        Verdict::Failure => element(xml, "failure", &message, text),
-        Verdict::Error => element(xml, "error", &message, text),
-        Verdict::Skipped => element(xml, "skipped", &message, |_| Ok(())),
+fn test_case(sweep: &Sweep, case: &Case) -> TestCase {
+    let text = legal(&terminal::plain(sweep, case));
+    let mut status = match case.tally.seeds {
+        0 => TestCaseStatus::skipped(),
+        _ if case.tally.errors > 0 => TestCaseStatus::non_success(NonSuccessKind::Error),
+        _ if case.is_met() => TestCaseStatus::success(),
+        _ => TestCaseStatus::non_success(NonSuccessKind::Failure),
     };
-    element(xml, "testcase", &[("name", &case.variant.name), ("classname", path), ("file", path)], content)
+    status.set_message(legal(&Verdict::of(sweep, case, &case.variant.system).headline)).set_description(text.clone());
+    let mut test = TestCase::new(legal(&case.variant.name), status);
+    test.system_out = matches!(test.status, TestCaseStatus::Success { .. }).then_some(text);
+    test.set_classname(legal(&case.scenario.path));
+    test.extra.insert("file".into(), legal(&case.scenario.path));
+    test
 }
 
-fn element<W: Write>(
-    xml: &mut EventWriter<W>,
-    tag: &str,
-    attributes: &[(&str, &str)],
-    content: impl FnOnce(&mut EventWriter<W>) -> Result<()>,
-) -> Result<()> {
-    let attributes: Vec<_> = attributes.iter().map(|(key, value)| (*key, legal(value))).collect();
-    xml.write(attributes.iter().fold(XmlEvent::start_element(tag), |start, (key, value)| start.attr(*key, value)))?;
-    content(xml)?;
-    xml.write(XmlEvent::end_element())
-}
-
-/// XML has no way to write most control characters, escaped or not.
-fn legal(text: &str) -> String {
-    text.replace(|letter| !xml::common::is_xml10_char(letter), "\u{fffd}")
+/// The library drops the control characters that XML cannot hold, but not these two.
+fn legal(text: &str) -> XmlString {
+    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}").into()
 }

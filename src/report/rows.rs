@@ -80,6 +80,9 @@ pub struct ViolationCells {
     healed: Option<Seconds>,
     detail: Text,
     since: Seconds,
+    /// A report may lack this column.
+    #[serde(default)]
+    kind: Text,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -134,6 +137,7 @@ impl Rows {
             healed: broken.healed.map(Seconds),
             detail: Text(broken.detail.clone()),
             since: Seconds(broken.since),
+            kind: Text(broken.kind.clone()),
         };
         let measure = |taken: &Measure| MeasureCells { measure: Text(taken.label.clone()), took: Seconds(taken.took) };
         Self {
@@ -160,6 +164,7 @@ impl Rows {
             node: broken.node.clone().map(|node| node.0),
             at: broken.at.0,
             since: broken.since.0,
+            kind: broken.kind.0.clone(),
             healed: broken.healed.map(|healed| healed.0),
             detail: broken.detail.0.clone(),
         };
@@ -179,7 +184,7 @@ impl Rows {
 }
 
 /// A cell of free text. A spreadsheet would run one that begins like a formula, so that gets a leading quote.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 struct Text(String);
 

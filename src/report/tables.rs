@@ -20,7 +20,7 @@ struct Layout {
 }
 
 const RUNS: Layout = Layout::new("runs.csv", "outcome,digest,events,simulated_s,detail");
-const VIOLATIONS: Layout = Layout::new("violations.csv", "invariant,node,at_s,healed_s,detail,since_s");
+const VIOLATIONS: Layout = Layout::new("violations.csv", "invariant,node,at_s,healed_s,detail,since_s,kind");
 const MEASURES: Layout = Layout::new("measures.csv", "measure,seconds");
 const IMPACT: Layout =
     Layout::new("impact.csv", "outage,longest_outage,client_outage,elections,least_tolerance,recovered");
@@ -178,7 +178,7 @@ impl<Cells: DeserializeOwned> StoredTable<Cells> {
         let mut reader = csv::ReaderBuilder::new().has_headers(false).from_path(&path).map_err(unreadable(&path))?;
         let mut header = csv::StringRecord::new();
         reader.read_record(&mut header).map_err(unreadable(&path))?;
-        if !header.iter().eq(layout.header()) {
+        if !header.iter().eq(layout.header()) && !header.iter().eq(layout.header().filter(|&column| column != "kind")) {
             return Err(io::Error::other(format!("{} does not have churnsim's columns", path.display())));
         }
         Ok(Self { path, rows: reader.into_deserialize().peekable() })

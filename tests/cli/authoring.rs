@@ -29,7 +29,9 @@ fn starters_run_and_replace_nothing() {
 #[test]
 fn every_shipped_scenario_fits_the_schema() {
     let desk = Desk::new();
-    let (schema, checked) = (desk.churnsim("schema").json(), desk.churnsim("check @/scenarios @/src/cli/starters"));
+    let schema = desk.churnsim("schema").json();
+    let starters = ["consul", "clickhouse"].map(|system| format!("@/sim/{system}/src/system/starter.yaml"));
+    let checked = desk.churnsim(&format!("check @/scenarios {}", starters.join(" ")));
     assert!(jsonschema_valid::Config::from_schema(&schema, None).unwrap().validate_schema().is_ok());
     let paths: Vec<_> =
         checked.stdout.lines().filter_map(|line| line.strip_prefix("ok    ")?.split(" (").next()).collect();

@@ -118,7 +118,11 @@ fn fail_fast_stops_at_the_first_failure_and_says_so() {
     assert!(output.status == 1 && output.stdout.contains("why:  churnsim replay a.yaml --seed 0 --why"));
     let summary: Value = serde_json::from_str(&desk.read("part/summary.json")).unwrap();
     assert_eq!((&summary["stopped_early"], &summary["rows"]["runs"]), (&json!(true), &json!(1)));
-    assert!(desk.read("part/junit.xml").contains("tests=\"2\" failures=\"1\" errors=\"0\" skipped=\"1\""));
+    let junit = desk.read("part/junit.xml");
+    let suite = junit.lines().find(|line| line.contains("<testsuite ")).unwrap();
+    for count in ["tests=\"2\"", "failures=\"1\"", "errors=\"0\"", "skipped=\"1\""] {
+        assert!(suite.contains(count), "{suite}");
+    }
     assert_refused(&desk, "part", "stopped early");
 }
 
@@ -137,7 +141,7 @@ fn junit_keeps_names_as_text_and_has_the_replay_command() {
             _ => {}
         }
     }
-    assert_eq!(names, ["<a>&\"]]>\u{fffd}", "base"]);
+    assert_eq!(names, ["<a>&\"]]>", "base"]);
     assert!(junit.contains("<failure") && text.contains("churnsim replay a.yaml --seed 0 --variant"), "{junit}");
     assert!(FILES.iter().all(|file| !desk.read(&format!("reports/latest/{file}")).contains("hunter2")));
 }

@@ -33,7 +33,7 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "A vote is granted twice",
         edit: Edit {
-            file: "sim/consul/src/raft/election.rs",
+            file: "sim/hashicorp/src/raft/election.rs",
             old: "(candidate != ballot.ip).then_some(",
             new: "(candidate != ballot.ip && !BUG).then_some(",
         },
@@ -43,9 +43,9 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "The term is not persisted",
         edit: Edit {
-            file: "sim/consul/src/raft/startup.rs",
-            old: "recover(cx, &mut stable, &rules);",
-            new: "recover(cx, &mut stable, &rules); if BUG { stable.term = Term(0) }",
+            file: "sim/hashicorp/src/raft/startup.rs",
+            old: "recover(cx, &mut stable, &rules, state.clone());",
+            new: "recover(cx, &mut stable, &rules, state.clone()); if BUG { stable.term = Term(0) }",
         },
         scenario: CARELESS,
         invariant: "one_leader_per_term",
@@ -53,7 +53,7 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "A vote ignores the candidate's log",
         edit: Edit {
-            file: "sim/consul/src/raft/election.rs",
+            file: "sim/hashicorp/src/raft/election.rs",
             old: "last() > ballot.last_entry)",
             new: "last() > ballot.last_entry && !BUG)",
         },
@@ -63,7 +63,7 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "A vote compares only the last term",
         edit: Edit {
-            file: "sim/consul/src/raft/election.rs",
+            file: "sim/hashicorp/src/raft/election.rs",
             old: ".then_some(Refusal::LogIsBehind)",
             new: ".then_some(Refusal::LogIsBehind).filter(|_| !BUG || self.stable.log.last().0 > ballot.last_entry.0)",
         },
@@ -73,7 +73,7 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "An entry commits one vote short",
         edit: Edit {
-            file: "sim/consul/src/raft/leader.rs",
+            file: "sim/hashicorp/src/raft/leader.rs",
             old: "let quorum = self.configuration().quorum();",
             new: "let quorum = self.configuration().quorum() - usize::from(BUG);",
         },
@@ -83,7 +83,7 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "An election that times out is not repeated",
         edit: Edit {
-            file: "sim/consul/src/raft/mod.rs",
+            file: "sim/hashicorp/src/raft/mod.rs",
             old: "Role::Candidate(_) => {",
             new: "Role::Candidate(_) if BUG => {} Role::Candidate(_) => {",
         },
@@ -93,7 +93,7 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "A refutation is skipped",
         edit: Edit {
-            file: "sim/consul/src/memberlist/state.rs",
+            file: "sim/hashicorp/src/memberlist/state.rs",
             old: "fn refute(&mut self, accused: Incarnation) {",
             new: "fn refute(&mut self, accused: Incarnation) { if BUG { return; }",
         },
@@ -103,7 +103,7 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "Serf never reconnects",
         edit: Edit {
-            file: "sim/consul/src/serf/join.rs",
+            file: "sim/hashicorp/src/serf/join.rs",
             old: "if !cx.rng().chance(",
             new: "if BUG || !cx.rng().chance(",
         },
@@ -143,9 +143,9 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "A member that returns is still reaped, if another is away too",
         edit: Edit {
-            file: "sim/consul/src/serf/roster.rs",
-            old: "self.departed.retain(|(name, _)| *name != peer.name);",
-            new: "let is_kept = BUG && self.departed.len() > 1; self.departed.retain(|(name, _)| *name != peer.name || is_kept);",
+            file: "sim/hashicorp/src/serf/roster.rs",
+            old: "self.departed.retain(|(name, _)| *name != node.name);",
+            new: "let is_kept = BUG && self.departed.len() > 1; self.departed.retain(|(name, _)| *name != node.name || is_kept);",
         },
         scenario: CAREFUL,
         invariant: "members_converge",

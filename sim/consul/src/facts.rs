@@ -1,14 +1,10 @@
 //! What each change of an agent's state wrote and read, for `--why`.
 
-use churnsim_engine::{Fact, HostId, Ip, Key};
+use churnsim_engine::{Fact, Key};
 use churnsim_hashicorp::cause_keys::{BACKLOG, CATALOG, LOOKUP, MEMBER, PROCESS, SERVERS, entry};
 
 use crate::peer::Peer;
-use crate::wire::Presence;
-
-pub fn start(host: HostId, name: &str, ip: Ip) -> Fact {
-    Fact::notable(format!("starts as {name} at {ip}")).writes([Key::own(PROCESS)]).reads([Key::steps_on(host)])
-}
+use churnsim_hashicorp::cluster::Presence;
 
 pub fn bootstrap_blocks(silent: &Peer) -> Fact {
     let fact = Fact::notable(format!("keeps asking {silent} for its peers, and handles no Serf event meanwhile"));

@@ -1,17 +1,24 @@
 //! A model of Consul's LAN membership, consensus and catalog, and its verbs, conditions and invariants.
 //!
-//! `memberlist`, `serf`, `raft` and `agent` follow the real programs rule by rule. They know nothing of scenarios: an
-//! agent sees only its own state and the messages that reach it. `system` is the operator's side, and the only part
-//! that looks across agents.
+//! `agent` follows the real program rule by rule, on the libraries of `churnsim_hashicorp`. An agent sees only its own state
+//! and the messages that reach it. `system` is the operator's side, and `real` is what it takes to run real agents.
 
 mod agent;
 mod branch;
 mod config;
 mod facts;
 mod peer;
+mod real;
 mod release;
 mod system;
 mod wire;
 
 pub use churnsim_hashicorp::release::Version;
-pub use system::{Consul, real};
+
+/// The `consul` block of a scenario.
+pub type Consul = churnsim_hashicorp::cluster::Clusters<agent::Agent>;
+
+/// Runs Consul's scenarios on a real binary.
+pub fn real_runner() -> &'static dyn churnsim_real::Runner {
+    churnsim_real::runner::<churnsim_hashicorp::cluster::real::RealClusters<agent::Agent>>()
+}

@@ -9,9 +9,10 @@ use churnsim_hashicorp::raft::{self, ServerId};
 use churnsim_hashicorp::{memberlist, serf};
 
 use crate::agent::{Member, Roster};
-use crate::config::{AgentConfig, Role};
+use crate::config::AgentConfig;
 use crate::release::Behaviour;
 use crate::wire::{Cx, RPC_PORT};
+use churnsim_hashicorp::config::Role;
 
 pub type Peer = memberlist::Node<Tags>;
 

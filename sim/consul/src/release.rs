@@ -1,36 +1,9 @@
 //! Consul's versions, and the upstream changes that tell them apart.
 
-use churnsim_hashicorp::release::Version;
-use churnsim_scenario::{Node, Result};
+use churnsim_hashicorp::release::{Edition, Releases, Version};
 
-/// The first release that is modelled.
-pub const OLDEST: Version = Version(0, 5, 0);
-/// The last release whose changes are known.
-pub const NEWEST: Version = Version(2, 0, 1);
-/// The release that the model has been compared with.
-pub const RECORDED: Version = Version(1, 7, 3);
-
-pub fn read(node: &Node) -> Result<Version> {
-    match Version::parse(node.key()) {
-        Some(version) if version >= OLDEST => {
-            if node.key().trim().trim_end_matches("+ent") == version.to_string() {
-                node.disclose();
-            }
-            Ok(version)
-        }
-        Some(_) => Err(node.error(format!("versions before {} are not modelled", OLDEST))),
-        None => Err(node.expected("a version such as 1.7.3")),
-    }
-}
-
-/// What the model of this release rests on.
-pub fn evidence(version: Version) -> String {
-    match version {
-        RECORDED => "checked against the real binary".to_owned(),
-        _ if version > NEWEST => format!("newer than is known, so modelled as {}", NEWEST),
-        _ => format!("from source; checked on {} only", RECORDED),
-    }
-}
+pub const RELEASES: Releases =
+    Releases { oldest: Version(0, 5, 0), newest: Version(2, 0, 1), recorded: Version(1, 7, 3) };
 
 /// Why HashiCorp does not support the step from this release to that one, if it does not.
 pub fn upgrade_obstacle(from: Version, to: Version, edition: Edition) -> Option<String> {
@@ -52,19 +25,6 @@ pub fn upgrade_obstacle(from: Version, to: Version, edition: Edition) -> Option<
 fn series_number(version: Version) -> u32 {
     let first_of_major = [0, 10, 33].get(usize::from(version.0)).copied().unwrap_or(u32::from(version.0) * 100);
     first_of_major + u32::from(version.1)
-}
-
-/// Enterprise has the same rules as the community edition, unless a setting turns on its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Edition {
-    Community,
-    Enterprise,
-}
-
-impl Edition {
-    pub fn of(version: &Node) -> Self {
-        if version.key().to_lowercase().contains("ent") { Self::Enterprise } else { Self::Community }
-    }
 }
 
 churnsim_hashicorp::releases! {

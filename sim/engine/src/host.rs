@@ -28,6 +28,15 @@ impl HostId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NodeId(pub u64);
 
+impl NodeId {
+    /// Reads a UUID. Different ones are all but sure to give different IDs, and a printed ID reads back as itself.
+    pub fn parse(uuid: &str) -> Option<Self> {
+        let digits = uuid.trim().replace('-', "");
+        let id = u128::from_str_radix(&digits, 16).ok().filter(|_| digits.len() == 32)?;
+        Some(Self(id as u64 ^ ((id >> 64) as u64).rotate_left(32)))
+    }
+}
+
 impl fmt::Display for NodeId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "00000000-0000-0000-{:04x}-{:012x}", self.0 >> 48, self.0 & 0xffff_ffff_ffff)
@@ -80,6 +89,11 @@ impl Host {
     #[inline]
     pub fn has_process(&self) -> bool {
         matches!(self.power, Power::Running | Power::Paused)
+    }
+
+    /// Whether the process that it had when [`Host::boots`] was `boot` has ended.
+    pub fn has_exited(&self, boot: u32) -> bool {
+        self.boots != boot || !self.has_process()
     }
 
     /// Whether the host still holds the address that its process is bound to.

@@ -42,6 +42,7 @@ mod context;
 mod coverage;
 mod digest;
 mod dns;
+mod environment;
 mod fact;
 mod host;
 mod log;
@@ -54,7 +55,6 @@ mod sim;
 mod stream;
 mod time;
 mod wheel;
-mod world;
 
 pub use address::{Ip, Port, SocketAddr};
 pub use alarm::Alarm;

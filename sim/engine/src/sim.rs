@@ -3,9 +3,9 @@
 use std::fmt;
 
 use crate::alarm::Setting;
+use crate::environment::{Boot, Environment, Event};
 use crate::network::Hop;
 use crate::stream::Arrival;
-use crate::world::{Boot, Event, World};
 use crate::{
     Context, Digest, Dns, Duration, HostId, HostLog, Hosts, Ip, Log, Network, Power, Process, Protocol, Rng,
     SocketAddr, Stream, StreamError, Tick, Time,
@@ -57,7 +57,7 @@ struct Slot<P: Process> {
 pub struct Sim<P: Process> {
     seed: u64,
     slots: Vec<Slot<P>>,
-    world: World<P>,
+    env: Environment<P>,
     digest: Digest,
     events: u64,
     max_events: u64,
@@ -72,7 +72,7 @@ impl<P: Process> Sim<P> {
         Self {
             seed,
             slots: Vec::new(),
-            world: World::new(seed),
+            env: Environment::new(seed),
             digest: Digest::default(),
             events: 0,
             max_events: u64::MAX,
@@ -88,12 +88,12 @@ impl<P: Process> Sim<P> {
 
     /// The calendar time.
     pub fn now(&self) -> Time {
-        self.world.now()
+        self.env.now()
     }
 
     /// The time on the clock that drives timers.
     pub fn tick(&self) -> crate::Tick {
-        self.world.queue.now()
+        self.env.queue.now()
     }
 
     /// How many events have been handled.
@@ -119,49 +119,49 @@ impl<P: Process> Sim<P> {
 
     /// The hosts.
     pub fn hosts(&self) -> &Hosts {
-        &self.world.hosts
+        &self.env.hosts
     }
 
     /// The hosts, to change a name or an ID.
     pub fn hosts_mut(&mut self) -> &mut Hosts {
-        &mut self.world.hosts
+        &mut self.env.hosts
     }
 
     /// The network.
     pub fn network(&self) -> &Network {
-        &self.world.network
+        &self.env.network
     }
 
     /// The network, to change.
     pub fn network_mut(&mut self) -> &mut Network {
         self.disturbances += 1;
-        &mut self.world.network
+        &mut self.env.network
     }
 
     /// The DNS.
     pub fn dns(&self) -> &Dns {
-        &self.world.dns
+        &self.env.dns
     }
 
     /// The DNS, to change.
     pub fn dns_mut(&mut self) -> &mut Dns {
         self.disturbances += 1;
-        &mut self.world.dns
+        &mut self.env.dns
     }
 
     /// The log.
     pub fn log(&self) -> &Log {
-        &self.world.log
+        &self.env.log
     }
 
     /// The log, to record or watch.
     pub fn log_mut(&mut self) -> &mut Log {
-        &mut self.world.log
+        &mut self.env.log
     }
 
     /// Moves the reports made since the last call to the end of `into`.
     pub fn take_reports(&mut self, into: &mut Vec<(HostId, P::Report)>) {
-        into.append(&mut self.world.reports);
+        into.append(&mut self.env.reports);
     }
 
     /// The host's process, running or paused.
@@ -176,20 +176,20 @@ impl<P: Process> Sim<P> {
 
     /// The host's process, unless it is paused.
     pub fn running(&self, host: HostId) -> Option<&P> {
-        self.process(host).filter(|_| self.world.hosts[host].power == Power::Running)
+        self.process(host).filter(|_| self.env.hosts[host].power == Power::Running)
     }
 
     /// The running process that would answer if the process on `from` sent to that address now.
     pub fn answerer(&self, from: HostId, to: SocketAddr, protocol: Protocol) -> Option<(HostId, &P)> {
-        let hosts = &self.world.hosts;
+        let hosts = &self.env.hosts;
         let host = hosts.holder(to.ip).filter(|&host| hosts[from].is_bound() && hosts[host].is_bound())?;
         let process = self.running(host).filter(|process| process.listens(to.port))?;
-        self.world.network.answers(from, host, protocol, to.port).then_some((host, process))
+        self.env.network.answers(from, host, protocol, to.port).then_some((host, process))
     }
 
     /// Whether stream data that was lost on the way would get through if it were sent again now.
     pub fn has_late_data(&self) -> bool {
-        self.world.has_late_data()
+        self.env.has_late_data()
     }
 
     /// A copy of the host's disk as it is now.
@@ -206,21 +206,21 @@ impl<P: Process> Sim<P> {
     /// Adds a stopped host with an empty disk, a fresh address and ID, and its handle for a name.
     pub fn add_host(&mut self, handle: &str) -> HostId {
         self.slots.push(Slot { running: None, disk: P::Disk::default(), buffered: Vec::new(), buffered_datagrams: 0 });
-        self.world.hosts.add(handle)
+        self.env.hosts.add(handle)
     }
 
     /// Starts a process on a stopped host. `build` gets the disk.
     pub fn start(&mut self, host: HostId, build: impl FnOnce(&mut Context<P>, P::Disk) -> P) {
         let now = self.now();
-        let record = self.world.hosts.get_mut(host);
+        let record = self.env.hosts.get_mut(host);
         assert_eq!(record.power, Power::Stopped, "only a stopped host can start");
         (record.started_as, record.started_at, record.boots) = (record.identity, now, record.boots + 1);
         self.set_power(host, Power::Running);
-        let boot = self.world.boot_of(host);
-        let mut rng = Rng::new(self.seed, "process", [self.world.hosts.stream_key(host), boot.number.into()]);
+        let boot = self.env.boot_of(host);
+        let mut rng = Rng::new(self.seed, "process", [self.env.hosts.stream_key(host), boot.number.into()]);
         let slot = &mut self.slots[host.index()];
         let disk = std::mem::take(&mut slot.disk);
-        let process = build(&mut Context { world: &mut self.world, boot, rng: &mut rng }, disk);
+        let process = build(&mut Context { env: &mut self.env, boot, rng: &mut rng }, disk);
         slot.running = Some(Running { process, rng });
         self.finish_handler(host);
     }
@@ -229,31 +229,31 @@ impl<P: Process> Sim<P> {
     pub fn kill(&mut self, host: HostId) {
         let slot = &mut self.slots[host.index()];
         let Some(running) = slot.running.take() else { return };
-        slot.disk = running.process.disk(self.world.now());
+        slot.disk = running.process.disk(self.env.now());
         slot.buffered.retain(|event| matches!(event, Event::Segment(_)));
         self.set_power(host, Power::Stopped);
-        self.world.close_all(self.world.boot_of(host));
+        self.env.close_all(self.env.boot_of(host));
     }
 
     /// Freezes the host's process, if it is running.
     pub fn pause(&mut self, host: HostId) {
-        if self.world.hosts[host].power == Power::Running {
+        if self.env.hosts[host].power == Power::Running {
             self.set_power(host, Power::Paused);
         }
     }
 
     /// Lets a paused process go on, beginning with the timers and input that it missed.
     pub fn resume(&mut self, host: HostId) {
-        if self.world.hosts[host].power == Power::Paused {
+        if self.env.hosts[host].power == Power::Paused {
             self.set_power(host, Power::Running);
         }
     }
 
     /// Removes the host without a word to its peers.
     pub fn destroy(&mut self, host: HostId) {
-        if self.world.hosts[host].power != Power::Destroyed {
-            self.world.hosts.release_ip(host);
-            self.world.hosts.get_mut(host).power = Power::Destroyed;
+        if self.env.hosts[host].power != Power::Destroyed {
+            self.env.hosts.release_ip(host);
+            self.env.hosts.get_mut(host).power = Power::Destroyed;
             self.kill(host);
             self.set_power(host, Power::Destroyed);
         }
@@ -264,7 +264,7 @@ impl<P: Process> Sim<P> {
     /// # Errors
     /// Returns the other host that holds the address.
     pub fn change_ip(&mut self, host: HostId, to: Option<Ip>) -> Result<(), HostId> {
-        let hosts = &mut self.world.hosts;
+        let hosts = &mut self.env.hosts;
         let ip = to.unwrap_or_else(|| hosts.fresh_ip());
         if let Some(holder) = hosts.holder(ip) {
             return if holder == host { Ok(()) } else { Err(holder) };
@@ -277,7 +277,7 @@ impl<P: Process> Sim<P> {
 
     /// Gives each of two hosts the other's address.
     pub fn swap_ips(&mut self, pair: [HostId; 2]) {
-        let hosts = &mut self.world.hosts;
+        let hosts = &mut self.env.hosts;
         let ips = pair.map(|host| hosts[host].identity.ip);
         pair.into_iter().for_each(|host| hosts.release_ip(host));
         hosts.take_ip(pair[0], ips[1]);
@@ -293,55 +293,55 @@ impl<P: Process> Sim<P> {
 
     /// Sets a timer for the host's present process, if it has one.
     pub fn set_timer(&mut self, host: HostId, after: Duration, timer: P::Timer) {
-        self.world.schedule(after, Event::Timer(self.world.boot_of(host), timer));
+        self.env.schedule(after, Event::Timer(self.env.boot_of(host), timer));
     }
 
     /// Has a report about the host made after that long, whatever becomes of its process. This is the timer of what
     /// surrounds processes, such as a supervisor.
     pub fn remind(&mut self, host: HostId, after: Duration, report: P::Report) {
-        self.world.schedule(after, Event::Reminder(host, report));
+        self.env.schedule(after, Event::Reminder(host, report));
     }
 
     /// The host's log, for [`log!`](crate::log) from outside its process.
     pub fn log_of(&mut self, host: HostId) -> HostLog<'_> {
-        self.world.log_of(host)
+        self.env.log_of(host)
     }
 
     /// [`Context::reach`], from outside a process.
     pub fn reach(&mut self, branch: impl Into<crate::BranchId>) {
-        self.world.reach(branch.into());
+        self.env.reach(branch.into());
     }
 
     /// The branches that have been reached. They are noted only while this is `Some`.
     pub fn coverage_mut(&mut self) -> &mut Option<crate::Coverage> {
-        &mut self.world.coverage
+        &mut self.env.coverage
     }
 
     /// Moves the calendar on without running anything: every timer and packet is put off by as much. This is sound
     /// only if running would have changed nothing.
     pub fn skip(&mut self, idle: Duration) {
-        self.world.skipped += idle;
+        self.env.skipped += idle;
     }
 
     /// Handles events up to and including `until`. It returns early, with `true`, after an event in which a process
     /// reported, exited or first logged a watched text.
     pub fn run_until(&mut self, until: Time) -> Result<bool, Limit> {
-        let limit = self.world.queue.now() + (until - self.now());
-        while !self.world.interrupted {
+        let limit = self.env.queue.now() + (until - self.now());
+        while !self.env.interrupted {
             if self.events >= self.checkpoint.0 {
                 self.check_limits()?;
             }
-            let Some(event) = self.world.queue.pop_until(limit) else { return Ok(false) };
+            let Some(event) = self.env.queue.pop_until(limit) else { return Ok(false) };
             self.events += 1;
             self.dispatch(event);
         }
-        self.world.interrupted = false;
+        self.env.interrupted = false;
         Ok(true)
     }
 
     #[cold]
     fn check_limits(&mut self) -> Result<(), Limit> {
-        let now = self.world.queue.now();
+        let now = self.env.queue.now();
         if self.events >= self.max_events {
             return Err(Limit::Events(self.max_events));
         }
@@ -363,16 +363,16 @@ impl<P: Process> Sim<P> {
             Event::Closed(boot, stream, error) => self.close(boot, stream, error),
             Event::Reminder(host, report) => {
                 self.note_event(host);
-                self.world.reports.push((host, report));
-                self.world.interrupted = true;
+                self.env.reports.push((host, report));
+                self.env.interrupted = true;
             }
         }
     }
 
     #[inline(always)]
     fn fire(&mut self, boot: Boot, timer: P::Timer) {
-        match self.world.hosts[boot.host].power {
-            _ if !self.world.is_alive(boot) => {}
+        match self.env.hosts[boot.host].power {
+            _ if !self.env.is_alive(boot) => {}
             Power::Paused => self.slots[boot.host.index()].buffered.push(Event::Timer(boot, timer)),
             _ => drop(self.handle(boot.host, |process, cx| process.on_timer(cx, timer))),
         }
@@ -380,17 +380,17 @@ impl<P: Process> Sim<P> {
 
     #[inline(always)]
     fn ring(&mut self, boot: Boot, setting: Setting, timer: P::Timer) {
-        match self.world.hosts[boot.host].power {
-            _ if !self.world.is_alive(boot) => {}
+        match self.env.hosts[boot.host].power {
+            _ if !self.env.is_alive(boot) => {}
             Power::Paused => self.slots[boot.host.index()].buffered.push(Event::Alarm(boot, setting, timer)),
-            _ if !self.world.alarms.is_latest(setting) => self.note_event(boot.host),
+            _ if !self.env.alarms.is_latest(setting) => self.note_event(boot.host),
             _ => drop(self.handle(boot.host, |process, cx| process.on_timer(cx, timer))),
         }
     }
 
     fn close(&mut self, boot: Boot, stream: Stream, error: StreamError) {
-        match self.world.hosts[boot.host].power {
-            _ if !self.world.is_alive(boot) => {}
+        match self.env.hosts[boot.host].power {
+            _ if !self.env.is_alive(boot) => {}
             Power::Paused => self.slots[boot.host.index()].buffered.push(Event::Closed(boot, stream, error)),
             _ => drop(self.handle(boot.host, |process, cx| process.on_closed(cx, stream, error))),
         }
@@ -398,15 +398,15 @@ impl<P: Process> Sim<P> {
 
     #[inline(always)]
     fn receive(&mut self, sender: HostId, from: Ip, to: SocketAddr, message: P::Message) {
-        let world = &mut self.world;
-        let Some(host) = world.hosts.holder(to.ip).filter(|&host| world.hosts[host].is_bound()) else { return };
-        if world.network.has_faults()
-            && world.network.drops(Hop { from: sender, to: host, protocol: Protocol::Udp, port: Some(to.port) })
+        let env = &mut self.env;
+        let Some(host) = env.hosts.holder(to.ip).filter(|&host| env.hosts[host].is_bound()) else { return };
+        if env.network.has_faults()
+            && env.network.drops(Hop { from: sender, to: host, protocol: Protocol::Udp, port: Some(to.port) })
         {
             return;
         }
         let slot = &mut self.slots[host.index()];
-        if world.hosts[host].power != Power::Paused {
+        if env.hosts[host].power != Power::Paused {
             self.handle(host, |process, cx| process.on_datagram(cx, from, message));
         } else if slot.buffered_datagrams < MAX_BUFFERED_DATAGRAMS {
             slot.buffered_datagrams += 1;
@@ -419,7 +419,7 @@ impl<P: Process> Sim<P> {
         let slots = &self.slots;
         let listens =
             |host: HostId, port| slots[host.index()].running.as_ref().is_some_and(|r| r.process.listens(port));
-        match self.world.deliver(stream, listens) {
+        match self.env.deliver(stream, listens) {
             Arrival::Nothing => {}
             Arrival::Buffered(host) => self.slots[host.index()].buffered.push(Event::Segment(stream)),
             Arrival::Message(host, stream, message) => {
@@ -432,27 +432,27 @@ impl<P: Process> Sim<P> {
     fn handle<T>(&mut self, host: HostId, handler: impl FnOnce(&mut P, &mut Context<P>) -> T) -> Option<T> {
         self.note_event(host);
         let Running { process, rng } = self.slots[host.index()].running.as_mut()?;
-        let boot = self.world.boot_of(host);
-        let result = handler(process, &mut Context { world: &mut self.world, boot, rng });
+        let boot = self.env.boot_of(host);
+        let result = handler(process, &mut Context { env: &mut self.env, boot, rng });
         self.finish_handler(host);
         Some(result)
     }
 
     #[inline]
     fn note_event(&mut self, host: HostId) {
-        self.digest = self.digest.with(self.world.now().0 ^ u64::from(host.0) << 48);
+        self.digest = self.digest.with(self.env.now().0 ^ u64::from(host.0) << 48);
     }
 
     #[inline]
     fn finish_handler(&mut self, host: HostId) {
-        if self.world.exiting {
-            self.world.exiting = false;
+        if self.env.exiting {
+            self.env.exiting = false;
             self.kill(host);
         }
     }
 
     fn set_power(&mut self, host: HostId, power: Power) {
-        let record = self.world.hosts.get_mut(host);
+        let record = self.env.hosts.get_mut(host);
         if record.power != Power::Destroyed {
             record.power = power;
         }
@@ -460,7 +460,7 @@ impl<P: Process> Sim<P> {
         let slot = &mut self.slots[host.index()];
         slot.buffered_datagrams = 0;
         for event in slot.buffered.drain(..) {
-            self.world.schedule(Duration::ZERO, event);
+            self.env.schedule(Duration::ZERO, event);
         }
     }
 }

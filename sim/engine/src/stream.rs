@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
+use crate::environment::{Boot, Environment, Event};
 use crate::network::Hop;
-use crate::world::{Boot, Event, World};
 use crate::{Duration, HostId, Ip, Port, Power, Process, Protocol, SocketAddr, Tick};
 
 // Linux's defaults.
@@ -114,7 +114,7 @@ pub(crate) enum Arrival<M> {
     Message(HostId, Stream, M),
 }
 
-impl<P: Process> World<P> {
+impl<P: Process> Environment<P> {
     pub fn connect(&mut self, dialler: Boot, to: SocketAddr, timeout: Duration) -> Stream {
         let connections = &mut self.connections;
         let index = connections.free.pop().unwrap_or_else(|| {

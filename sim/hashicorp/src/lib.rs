@@ -1,12 +1,15 @@
 //! Models of the libraries that HashiCorp's products are built on.
 //!
 //! Each layer is generic over what embeds it, along upstream's own seams, and imports only the layers below:
-//! `transport`, then `memberlist` and `raft`, then `serf` and `autopilot`.
+//! `transport`, then `memberlist` and `raft`, then `serf` and `autopilot`. Beside them, `config` reads
+//! users' files, and `cluster` has the words and checks that the products share.
 
 #![allow(missing_docs, reason = "only churnsim's own products build on this crate")]
 
 pub mod autopilot;
 pub mod cause_keys;
+pub mod cluster;
+pub mod config;
 pub mod memberlist;
 pub mod raft;
 pub mod release;

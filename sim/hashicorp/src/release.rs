@@ -5,6 +5,8 @@
 
 use std::fmt;
 
+use churnsim_scenario::{Definition, Node, Result, Topic};
+
 /// A release of a product.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u16, pub u16, pub u16);
@@ -29,6 +31,68 @@ impl Version {
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("{}.{}.{}", self.0, self.1, self.2))
+    }
+}
+
+/// Enterprise has the same rules as the community edition, unless a setting turns on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edition {
+    Community,
+    Enterprise,
+}
+
+impl Edition {
+    pub fn of(version: &Node) -> Self {
+        if version.key().to_lowercase().contains("ent") { Self::Enterprise } else { Self::Community }
+    }
+}
+
+/// The releases of a product that are modelled.
+pub struct Releases {
+    pub oldest: Version,
+    /// The last release whose changes are known.
+    pub newest: Version,
+    /// The release that the model has been compared with.
+    pub recorded: Version,
+}
+
+impl Releases {
+    pub fn read(&self, node: &Node) -> Result<Version> {
+        let version =
+            Version::parse(node.key()).ok_or_else(|| node.expected(&format!("a version such as {}", self.recorded)))?;
+        if version < self.oldest {
+            return Err(node.error(format!("versions before {} are not modelled", self.oldest)));
+        }
+        if node.key().trim().trim_end_matches("+ent") == version.to_string() {
+            node.disclose();
+        }
+        Ok(version)
+    }
+
+    /// What the model of that release rests on.
+    pub fn evidence(&self, version: Version) -> String {
+        if version == self.recorded {
+            "checked against the real binary".to_owned()
+        } else if version > self.newest {
+            format!("newer than is known, so modelled as {}", self.newest)
+        } else {
+            format!("from source; checked on {} only", self.recorded)
+        }
+    }
+
+    /// The reference's sections on switches and versions.
+    pub fn reference<B: Behaviour>(&self) -> [(Topic, Vec<Definition>); 2] {
+        let switches = B::SWITCHES.iter().map(|switch| {
+            let releases: Vec<String> = [switch.since].iter().chain(switch.backports).map(Version::to_string).collect();
+            Definition::plain(switch.name, releases.join(", "), switch.doc)
+        });
+        let by_switches = "Each release has the switches that are dated up to it. Nothing else tells releases apart";
+        let versions = vec![
+            Definition::plain(self.recorded, "recordings", "Outcomes and timings are checked against the real binary"),
+            Definition::plain(format!("{}..{}", self.oldest, self.newest), "upstream source", by_switches),
+            Definition::plain("later", "none", format!("Modelled as {}, and the verdict says so", self.newest)),
+        ];
+        [(Topic::Switches, switches.collect()), (Topic::Versions, versions)]
     }
 }
 

@@ -60,7 +60,7 @@ pub trait Driver<S: System>: Sized {
 
     /// The hosts.
     fn hosts(&self) -> &Hosts;
-    /// See [`System::exists`].
+    /// See [`Monitoring::exists`](crate::Monitoring::exists).
     fn exists(&self, host: HostId) -> bool;
     /// The hosts of a group now.
     fn select(&self, group: Group, rng: &mut Rng) -> Vec<HostId>;
@@ -87,17 +87,17 @@ pub trait Driver<S: System>: Sized {
     fn holds(&self, condition: &S::Condition, picks: &Picks) -> bool;
     /// Checks the invariant at that index of [`System::INVARIANTS`].
     fn inspect(&self, invariant: usize, findings: &mut Findings);
-    /// See [`System::SERVICE`].
+    /// See [`Monitoring::service`](crate::Monitoring::service).
     fn service(&self, findings: &mut Findings) -> Option<Service>;
-    /// See [`System::faults_end`].
+    /// See [`Monitoring::faults_end`](crate::Monitoring::faults_end).
     fn faults_end(&self) -> Option<Time> {
         None
     }
-    /// See [`System::is_cut_off`].
+    /// See [`Monitoring::is_cut_off`](crate::Monitoring::is_cut_off).
     fn is_cut_off(&self, host: HostId) -> bool;
     /// See [`System::long_timers_end`].
     fn long_timers_end(&self) -> Option<Time>;
-    /// See [`System::describe_wanted`].
+    /// See [`Monitoring::describe_wanted`](crate::Monitoring::describe_wanted).
     fn describe(&self, host: HostId, wanted: Wanted) -> serde_json::Map<String, serde_json::Value>;
     /// Whether the host has logged the pattern since time 0.
     fn has_logged(&self, pattern: PatternId, host: HostId) -> bool;

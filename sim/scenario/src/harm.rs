@@ -33,7 +33,7 @@ pub struct Harm {
 }
 
 impl Harm {
-    /// Among harms of one severity, the one that is listed first in [`System::HARMS`](crate::System::HARMS) is worst.
+    /// Among harms of one severity, the one that is listed first in [`Presentation::harms`](crate::Presentation::harms) is worst.
     pub const fn new(severity: Severity, headline: &'static str) -> Self {
         Self { severity, headline: Cow::Borrowed(headline), rank: 0 }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use churnsim_engine::{Duration, Share};
 use serde::{Deserialize, Serialize};
 
-/// How well a system serves at one instant. See [`System::SERVICE`](crate::System::SERVICE).
+/// How well a system serves at one instant. See [`Monitoring::service`](crate::Monitoring::service).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Service {
     /// The share of the running nodes through which a write would fail or be held.
@@ -37,7 +37,7 @@ impl Figure {
         [Self::Outage, Self::LongestOutage, Self::ClientOutage, Self::Elections, Self::LeastTolerance];
 
     /// Its key in a budget and in reports.
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         match self {
             Self::Outage => "outage",
             Self::LongestOutage => "longest_outage",
@@ -48,7 +48,7 @@ impl Figure {
     }
 
     /// What a budget for it bounds.
-    pub fn doc(self) -> &'static str {
+    pub const fn doc(self) -> &'static str {
         match self {
             Self::Outage => "The most time in which no write can succeed at once, in all",
             Self::LongestOutage => "The most time in which no write can succeed at once, at a stretch",
@@ -61,7 +61,7 @@ impl Figure {
     }
 
     /// Whether it is a time, and not a count.
-    pub fn is_time(self) -> bool {
+    pub const fn is_time(self) -> bool {
         matches!(self, Self::Outage | Self::LongestOutage | Self::ClientOutage)
     }
 }

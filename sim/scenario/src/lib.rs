@@ -9,6 +9,7 @@ mod harm;
 mod host_action;
 mod impact;
 mod input;
+pub mod keys;
 mod overlay;
 mod pace;
 mod plan;
@@ -36,18 +37,18 @@ pub use input::{
     Error, Errors, Fields, Node, Result, Setting, Source, Span, Value, mention, parse_seeds, parse_time, quoted,
     suggest,
 };
-pub use plan::{Demand, Drawn, Expect, MODIFIERS, Nodes, Plan, Reach, Reader};
+pub use plan::{Drawn, Expect, Nodes, Plan, Reach, Reader, Requirement};
 pub use pool::in_order;
 pub use reference::{Definition, Section, Topic};
 pub use repertoire::{Repertoire, Size, Target};
 pub use run::{
-    Cue, Draw, Entry, FieldValue, Film, Findings, Happening, History, Lane, Measure, Moment, Options, Outcome, Picks,
-    Run, RunError, Sort, State, Stuck, Subject, Violation, try_all,
+    Breach, Cue, Draw, Entry, FieldValue, Film, Findings, Happening, History, Lane, Measure, Moment, Options, Outcome,
+    Picks, Run, RunError, Sort, State, Stuck, Subject, Violation, try_all,
 };
 pub use scenario::{Scenario, Variant};
 pub use settings::{SettingGroup, Settings, Support};
 pub use sweep::{Job, sweep};
-pub use system::{Change, Group, Invariant, Membership, System, Window};
+pub use system::{Block, Change, Group, Input, Invariant, Membership, Monitoring, Presentation, System, Window};
 pub use systems::Systems;
 pub use tally::{Shortfall, Tally, ViolationTally};
 pub use text::one_line;

@@ -74,7 +74,7 @@ pub(crate) fn sections<S: System>() -> Vec<Section> {
         (Topic::Invariants, invariants.collect()),
     ];
     let common = common.into_iter().map(|(topic, definitions)| Section { system: None, topic, definitions });
-    let own = own.into_iter().chain(S::reference()).map(|(topic, definitions)| Section {
+    let own = own.into_iter().chain((S::BLOCK.reference)()).map(|(topic, definitions)| Section {
         system: Some(S::KEY),
         topic,
         definitions,

@@ -15,6 +15,7 @@ pub(crate) trait AnyPlan: std::any::Any + Send + Sync {
     fn expect(&self) -> &Expect;
     fn notes(&self) -> &[String];
     fn handles(&self) -> &[String];
+    fn has_aftermath(&self) -> bool;
     fn repertoire(&self) -> crate::Repertoire;
     fn branches(&self) -> &'static [&'static str];
 }
@@ -25,11 +26,11 @@ impl<S: System> AnyPlan for Plan<S> {
     }
 
     fn summary(&self) -> String {
-        self.system.summary()
+        self.system.presentation().summary().unwrap_or_else(|| S::KEY.to_owned())
     }
 
     fn evidence(&self) -> Option<String> {
-        self.system.evidence()
+        self.system.presentation().evidence()
     }
 
     fn harms(&self) -> &Harms {
@@ -41,7 +42,7 @@ impl<S: System> AnyPlan for Plan<S> {
     }
 
     fn node_names(&self) -> Vec<(String, String)> {
-        self.system.node_names()
+        self.system.input().node_names()
     }
 
     fn expect(&self) -> &Expect {
@@ -54,6 +55,10 @@ impl<S: System> AnyPlan for Plan<S> {
 
     fn handles(&self) -> &[String] {
         &self.handles
+    }
+
+    fn has_aftermath(&self) -> bool {
+        self.has_aftermath
     }
 
     fn repertoire(&self) -> crate::Repertoire {
@@ -140,6 +145,11 @@ impl Variant {
     /// The plan, if it is for the system `S`.
     pub fn plan<S: System>(&self) -> Option<&Plan<S>> {
         (&*self.plan as &dyn std::any::Any).downcast_ref()
+    }
+
+    /// Whether the aftermath follows the last step.
+    pub fn has_aftermath(&self) -> bool {
+        self.plan.has_aftermath()
     }
 
     /// What a sweep must show.

@@ -3,35 +3,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::keys::{self, names};
 use crate::overlay::{adjusting, lay_over};
 use crate::scenario::AnyPlan;
-use crate::{Errors, Node, Plan, Scenario, Section, Setting, Source, System, Variant};
-
-const KEYS: [&str; 16] = [
-    "budget",
-    "ignore",
-    "zones",
-    "name",
-    "description",
-    "source",
-    "assumes",
-    "network",
-    "begin",
-    "steps",
-    "invariants",
-    "aftermath",
-    "expect",
-    "seeds",
-    "variants",
-    "explore",
-];
+use crate::{Block, Errors, Node, Plan, Scenario, Section, Setting, Source, System, Variant};
 
 /// A system, without its type.
 struct Registered {
     key: &'static str,
     plan: fn(&Node) -> std::result::Result<Box<dyn AnyPlan>, Errors>,
     reference: fn() -> Vec<Section>,
-    is_foreign: fn(&Node) -> bool,
+    block: Block,
 }
 
 /// The systems that scenarios may name.
@@ -47,7 +29,7 @@ impl Systems {
             key: S::KEY,
             plan: |root| Ok(Box::new(Plan::<S>::read(root)?)),
             reference,
-            is_foreign: S::is_foreign,
+            block: S::BLOCK,
         });
         self
     }
@@ -55,6 +37,11 @@ impl Systems {
     /// The key of each system.
     pub fn keys(&self) -> impl Iterator<Item = &'static str> + Clone {
         self.0.iter().map(|system| system.key)
+    }
+
+    /// The key and the block of each system.
+    pub fn blocks(&self) -> impl Iterator<Item = (&'static str, Block)> + Clone {
+        self.0.iter().map(|system| (system.key, system.block))
     }
 
     /// The words that scenarios may use: the common ones, and then each system's.
@@ -77,7 +64,7 @@ impl Systems {
         };
         documents.iter().any(|document| {
             let keys = || document.entries().unwrap_or_default().iter().map(|(key, _)| key.key());
-            let is_foreign = self.0.iter().any(|system| document.get(system.key).is_some_and(system.is_foreign));
+            let is_foreign = self.0.iter().any(|system| document.get(system.key).is_some_and(system.block.is_foreign));
             document.get("apiVersion").is_none()
                 && (!is_foreign || document.get("steps").is_some())
                 && keys().any(|key| crate::suggest(key, marks()).is_some())
@@ -121,7 +108,7 @@ impl Systems {
     pub fn variant(&self, name: &str, tree: &Node) -> std::result::Result<Variant, Errors> {
         let mut errors = Errors::default();
 
-        tree.unknown_keys(self.keys().chain(KEYS))?.into_iter().for_each(|error| errors.push(error));
+        tree.unknown_keys(self.keys().chain(names(keys::SCENARIO)))?.into_iter().for_each(|error| errors.push(error));
         let named: Vec<_> = self.0.iter().filter_map(|system| Some((tree.get(system.key)?, system.plan))).collect();
         let choices =
             || format!("a scenario has exactly one of the keys {}", self.keys().collect::<Vec<_>>().join(", "));
@@ -137,9 +124,7 @@ impl Systems {
         let sentences = tree.get("assumes").map_or(&[][..], Node::one_or_many).iter();
         let assumes = errors.keep(sentences.map(|sentence| Ok(sentence.text()?.to_owned())).collect());
         let seeds = errors.keep(tree.read("seeds", Node::seeds)).flatten().unwrap_or(0..100);
-        errors.keep(
-            tree.read("explore", |explore| explore.fields(["steps", "length", "keep_quorum", "moves"]).map(drop)),
-        );
+        errors.keep(tree.read("explore", |explore| explore.fields(names(keys::EXPLORE)).map(drop)));
         match plan {
             Ok(plan) => errors.or(Variant {
                 name: name.to_owned(),

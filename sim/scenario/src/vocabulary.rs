@@ -27,9 +27,19 @@ pub enum Kind {
     MapOrPath,
     /// A list of values of one kind.
     List(&'static Kind),
+    /// A map with these keys.
+    Map(&'static [Field]),
+    /// A map from names of the user's choice.
+    Named(&'static Kind),
+    /// A map from the system's switches to `on` or `off`.
+    Switches,
+    /// Names of invariants.
+    Invariants,
+    /// Whatever its reader takes.
+    Any,
 }
 
-/// One key of a verb or condition.
+/// One key of a map.
 #[derive(Clone, Copy, Debug)]
 pub struct Field {
     /// The key.

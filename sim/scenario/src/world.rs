@@ -92,7 +92,7 @@ impl<S: System> World<S> {
 
     /// The hosts that `all` selects.
     pub fn existing_hosts(&self) -> Vec<HostId> {
-        self.sim.hosts().ids().filter(|&host| S::exists(self, host)).collect()
+        self.sim.hosts().ids().filter(|&host| S::MONITORING.exists(self, host)).collect()
     }
 
     /// Takes note of a change that a step has made to the system's state directly.
@@ -153,7 +153,7 @@ impl<S: System> World<S> {
     fn absorb(&mut self) -> Option<Change> {
         let mut reports = std::mem::take(&mut self.reports);
         self.sim.take_reports(&mut reports);
-        let mut change = reports.drain(..).map(|(host, report)| S::observe(self, host, report)).max();
+        let mut change = reports.drain(..).map(|(host, report)| S::MONITORING.observe(self, host, report)).max();
         self.reports = reports;
         if std::mem::replace(&mut self.seen_disturbances, self.sim.disturbances()) != self.sim.disturbances() {
             (self.idle.claimed_until, self.idle.skips_to) = (Time::ZERO, Time::ZERO);
@@ -178,7 +178,7 @@ impl<S: System> World<S> {
     fn try_skip(&mut self, until: Time) {
         let now = self.sim.now();
         let must_log = self.origin.is_some() && self.idle.steps_read_log && now - self.last_change < LOGGED_BEFORE_SKIP;
-        let claim = if until - now >= S::PERIOD && !must_log { S::idle_until(self) } else { None };
+        let claim = if until - now >= S::MONITORING.period() && !must_log { S::idle_until(self) } else { None };
         let Some(end) = claim.map(|claim| claim.min(until)).filter(|&end| end > now) else {
             self.idle.next_claim = now + pace::scaled(FIRST_CLAIM_WAIT, self.sim.hosts()) * (1 << self.idle.refusals);
             self.idle.refusals = (self.idle.refusals + 1).min(CLAIM_WAIT_DOUBLINGS);
@@ -186,7 +186,7 @@ impl<S: System> World<S> {
         };
         self.idle.next_claim = end;
         if self.idle.may_skip {
-            self.idle.skips_to = now + (end - now).floor_to(S::PERIOD);
+            self.idle.skips_to = now + (end - now).floor_to(S::MONITORING.period());
         } else {
             self.idle.claimed_until = end;
         }
@@ -255,7 +255,7 @@ impl<S: System> Driver<S> for World<S> {
             self.sim.log_mut().record();
         }
         *self.sim.coverage_mut() = self.keeps_coverage.then(Coverage::default);
-        S::begin(self);
+        S::MONITORING.begin(self);
     }
 
     fn progress(&self) -> (Digest, u64) {
@@ -267,7 +267,7 @@ impl<S: System> Driver<S> for World<S> {
     }
 
     fn exists(&self, host: HostId) -> bool {
-        S::exists(self, host)
+        S::MONITORING.exists(self, host)
     }
 
     fn select(&self, group: Group, rng: &mut Rng) -> Vec<HostId> {
@@ -320,15 +320,15 @@ impl<S: System> Driver<S> for World<S> {
     }
 
     fn service(&self, findings: &mut Findings) -> Option<Service> {
-        S::SERVICE.map(|service| service(self, findings))
+        S::MONITORING.service().map(|service| service(self, findings))
     }
 
     fn faults_end(&self) -> Option<Time> {
-        S::faults_end(self)
+        S::MONITORING.faults_end(self)
     }
 
     fn is_cut_off(&self, host: HostId) -> bool {
-        self.sim.network().has_faults() && S::is_cut_off(self, host)
+        self.sim.network().has_faults() && S::MONITORING.is_cut_off(self, host)
     }
 
     fn long_timers_end(&self) -> Option<Time> {
@@ -336,7 +336,7 @@ impl<S: System> Driver<S> for World<S> {
     }
 
     fn describe(&self, host: HostId, wanted: Wanted) -> serde_json::Map<String, serde_json::Value> {
-        S::describe_wanted(self, host, wanted)
+        S::MONITORING.describe_wanted(self, host, wanted)
     }
 
     fn has_logged(&self, pattern: PatternId, host: HostId) -> bool {

@@ -8,10 +8,9 @@ use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use churnsim_consul::Consul;
-use churnsim_consul::real::{self, Binary};
+use churnsim_real::{Binary, Runner};
 use churnsim_scenario::{
-    Error, Errors, Job, Options, Plan, Run, RunError, Scenario, Systems, Variant, in_order, one_line, sweep,
+    Error, Errors, Job, Options, Run, RunError, Scenario, Systems, Variant, in_order, one_line, sweep,
 };
 
 use self::worker::Assignment;
@@ -25,7 +24,7 @@ pub struct Args {
     /// Scenario files, or directories of them
     #[arg(value_name = "FILE", required = true)]
     paths: Vec<PathBuf>,
-    /// The Consul executable, of the scenario's version
+    /// The product's executable, of the scenario's version
     #[arg(long, value_name = "PATH")]
     binary: PathBuf,
     /// How many real runs of each scenario. Their steps draw from the seeds 0 to N-1
@@ -47,11 +46,11 @@ pub struct Args {
     out: PathBuf,
 }
 
-/// One scenario's variant, which is for Consul.
+/// One scenario's variant, and what can run it for real.
 struct Subject<'a> {
     scenario: &'a Scenario,
     variant: &'a Variant,
-    plan: &'a Plan<Consul>,
+    runner: &'static dyn Runner,
 }
 
 pub fn real(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
@@ -62,11 +61,10 @@ pub fn real(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let scenarios = files::load(systems, &args.paths, &settings)?;
     let subjects: Vec<Subject> =
         scenarios.iter().map(|scenario| Subject::of(scenario, &args.variant)).collect::<Result<_, _>>()?;
-    refuse(&subjects, |Subject { variant, plan, .. }| {
-        Binary::objections(plan, variant.handles().len(), args.long_waits)
-    })?;
-    let binary = Binary::examine(&args.binary)?;
-    refuse(&subjects, |subject| binary.mismatches(subject.plan))?;
+    refuse(&subjects, |subject| subject.runner.objections(subject.variant, args.long_waits))?;
+    let binaries = subjects.iter().map(|subject| subject.runner.examine(&args.binary));
+    let Some(binary) = binaries.collect::<Result<Vec<Binary>, _>>()?.pop() else { return Ok(Status::Met) };
+    refuse(&subjects, |subject| subject.runner.mismatches(subject.variant, &binary))?;
 
     let mut directory = Directory::open(&args.out, &TABLE_FILES)?;
     let mut tables = Tables::create(&directory)?;
@@ -86,7 +84,7 @@ pub fn real(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
 
     let mut status = Status::Met;
     for (index, real) in runs.chunks(args.runs as usize).enumerate() {
-        let Subject { scenario, variant, plan } = subjects[index];
+        let Subject { scenario, variant, runner } = subjects[index];
         let case = Case::new(scenario, Fingerprint::default(), variant, 0..args.runs);
         real.iter().try_for_each(|run| tables.add(&Rows::of(&case, run)))?;
         let comparison = Comparison {
@@ -94,8 +92,8 @@ pub fn real(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
             variant,
             simulated: &simulated[index],
             real,
-            unobserved: real::unobserved(plan),
-            has_aftermath: plan.has_aftermath(),
+            unobserved: runner.unobserved(variant),
+            has_aftermath: variant.has_aftermath(),
             logs: &folders[index],
         };
         ignore_closed_pipe(comparison::write(out, &comparison))?;
@@ -113,10 +111,17 @@ pub fn real(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
 impl<'a> Subject<'a> {
     fn of(scenario: &'a Scenario, variant: &str) -> Result<Self, Error> {
         let variant = scenario.variant(variant)?;
-        let plan =
-            variant.plan().ok_or_else(|| Error::new(format!("{}: only Consul can be run for real", scenario.path)))?;
-        Ok(Self { scenario, variant, plan })
+        let runner = runners().into_iter().find(|runner| runner.accepts(variant));
+        let runner = runner.ok_or_else(|| Error::new(format!("{}: only Consul can be run for real", scenario.path)))?;
+        Ok(Self { scenario, variant, runner })
     }
+}
+
+fn runners() -> Vec<&'static dyn Runner> {
+    vec![
+        #[cfg(feature = "consul")]
+        churnsim_consul::real_runner(),
+    ]
 }
 
 fn refuse(subjects: &[Subject], objections: impl Fn(&Subject) -> Vec<Error>) -> Result<(), Errors> {
@@ -140,7 +145,8 @@ fn log_folders(subjects: &[Subject], out: &Path) -> Vec<PathBuf> {
 }
 
 fn simulate(variant: &Variant) -> Vec<Run> {
-    let (mut runs, threads) = (Vec::new(), super::wanted_threads(None));
+    let mut runs = Vec::new();
+    let threads = super::wanted_threads(None);
     let _ = sweep(&[Job { variant, seeds: variant.seeds.clone() }], threads, &Options::default(), |_, run| {
         runs.push(run);
         ControlFlow::<()>::Continue(())

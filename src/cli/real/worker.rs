@@ -4,7 +4,6 @@ use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use churnsim_consul::real;
 use churnsim_scenario::{Error, Run, RunError, Setting, Systems};
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +32,7 @@ impl Assignment {
     pub fn delegate(&self) -> Run {
         let run = self.supervise();
         // It is absent if the process never got that far.
-        drop(std::fs::remove_dir(self.logs.join(real::SCRATCH)));
+        drop(std::fs::remove_dir(self.logs.join(churnsim_real::SCRATCH)));
         run.unwrap_or_else(|error| {
             let error = RunError::Limit(format!("the real run could not be made: {error}"));
             Run { seed: self.seed, error: Some(error), ..Run::default() }
@@ -45,7 +44,7 @@ impl Assignment {
             std::fs::remove_dir_all(&self.logs)?;
         }
         std::fs::create_dir_all(&self.logs)?;
-        let mut command = real::isolated(&std::env::current_exe()?);
+        let mut command = churnsim_real::isolated(&std::env::current_exe()?);
         command.args(std::env::args_os().skip(1)).env(VARIABLE, serde_json::to_string(self)?);
         // The pipe to its input stays open until it has answered, or this process has died.
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
@@ -61,7 +60,8 @@ impl Assignment {
     /// Makes the run in this process, and prints its record.
     pub fn carry_out(&self, systems: &Systems, settings: &[Setting], variant: &str, out: &mut impl Write) -> Outcome {
         let scenario = systems.load(&self.scenario, settings)?;
-        let run = real::run(Subject::of(&scenario, variant)?.plan, self.seed, &self.binary, &self.logs)?;
+        let Subject { variant, runner, .. } = Subject::of(&scenario, variant)?;
+        let run = runner.run(variant, self.seed, &self.binary, &self.logs)?;
         let mut text = anstream::StripStream::new(Vec::new());
         story::log(&mut text, run.trace.iter())?;
         std::fs::write(self.logs.join("story.txt"), text.into_inner())?;

@@ -1,9 +1,8 @@
 //! The JSON Schema of a scenario file, for completion and hover text in editors. `check` is stricter.
 
-mod blocks;
 mod words;
 
-use churnsim_scenario::{Definition, Figure, Section, Systems, Topic};
+use churnsim_scenario::{Definition, Kind, Section, Systems, Topic, keys};
 use serde_json::{Map, Value, json};
 
 /// One system's share of the reference, the common words included.
@@ -27,8 +26,10 @@ impl Language<'_> {
 
 pub fn schema(systems: &Systems) -> Value {
     let sections = systems.reference();
-    let (mut properties, mut definitions, mut choices) = (common_keys(), Map::new(), Vec::new());
-    for system in systems.keys() {
+    let mut properties = json!({});
+    let mut definitions = Map::new();
+    let mut choices = Vec::new();
+    for (system, block) in systems.blocks() {
         let language = Language { system, sections: &sections };
         let own = [
             ("step", words::step(&language)),
@@ -36,11 +37,17 @@ pub fn schema(systems: &Systems) -> Value {
             ("procedure", procedure(&language)),
         ];
         definitions.extend(own.map(|(name, schema)| (format!("{system}.{name}"), schema)));
-        properties[system] = blocks::block(&language);
+        // No key is required, because a variant gives only what it changes.
+        let kind = if block.keys.is_empty() { Kind::Any } else { Kind::Map(block.keys) };
+        properties[system] = described(words::value(&language, kind), block.doc);
         let variants = json!({ "additionalProperties": language.refer("procedure") });
         let then = json!({ "allOf": [language.refer("procedure"), { "properties": { "variants": variants } }] });
         choices.push(json!({ "if": { "required": [system] }, "then": then }));
     }
+    let common = Language { system: "", sections: &[] };
+    keys::SCENARIO.iter().for_each(|field| properties[field.name] = words::field(&common, field));
+    properties["variants"]["type"] = json!(["object", "null"]);
+    properties["variants"]["additionalProperties"] = json!({ "$ref": "#/definitions/keys" });
     definitions.insert("keys".to_owned(), closed(properties));
     choices.push(json!({ "$ref": "#/definitions/keys" }));
     json!({
@@ -53,65 +60,14 @@ pub fn schema(systems: &Systems) -> Value {
     })
 }
 
-/// The keys of a file or a variant, as far as they are the same in every system.
-fn common_keys() -> Value {
-    let network = closed(json!({
-        "latency": described(words::duration(), "One-way latency (default 0.2ms..2ms)"),
-        "loss": described(words::share(), "Loss of datagrams (default 0%)"),
-    }));
-    let explore = closed(json!({
-        "steps": { "type": "array", "description": "The verbs to try" },
-        "length": described(words::text(), "How many moves a procedure has (default 1..6)"),
-        "keep_quorum": described(words::flag(), "Never take down a majority (default true)"),
-        "moves": { "type": "array", "description": "Your own moves, in place of the system's" },
-    }));
-    let bound = |figure: Figure| {
-        (figure.name(), described(if figure.is_time() { words::text() } else { words::count() }, figure.doc()))
-    };
-    let budget = closed(Figure::ALL.into_iter().map(bound).collect());
-    json!({
-        "name": described(words::text(), "For reports (default: the file's stem)"),
-        "description": described(words::text(), "For reports"),
-        "source": described(words::text(), "A public report, such as hashicorp/consul#23533"),
-        "assumes": described(words::one_or_many(words::text()), "What is taken as given. Printed with the verdict"),
-        "network": described(network, "The network between the hosts"),
-        "begin": { "enum": ["settled", "stopped"], "description": "The state at time 0 (default settled)" },
-        "steps": { "description": "The procedure" },
-        "invariants": { "description": "Adjusts or adds invariants. The others stay on" },
-        "aftermath": described(words::flag(), "Look for latent damage after the last step (default true)"),
-        "budget": described(budget, "Bounds on the impact. A seed beyond one violates the invariant `budget`"),
-        "ignore": described(words::one_or_many(words::text()), "Run as if these unmodelled settings had no effect"),
-        "zones": described(words::count(), "Spread the hosts over zone1, zone2, ..., which select them"),
-        "expect": { "description": "What makes `run` exit 0 (default pass)" },
-        "seeds": described(words::text(), "A count from seed 0, or A..B with B left out (default 100)"),
-        "variants": {
-            "type": ["object", "null"],
-            "additionalProperties": { "$ref": "#/definitions/keys" },
-            "description": "Name to overlay on this file. Maps merge; lists, scalars and `expect` are replaced",
-        },
-        "explore": described(explore, "What `explore` may try"),
-    })
-}
-
 /// The keys whose values use a system's words.
 fn procedure(language: &Language) -> Value {
-    let own = closed(json!({
-        "holds": described(language.refer("condition"), "The condition of an invariant of your own"),
-        "within": described(words::duration(), "How long it may be false at a stretch"),
-    }));
+    let own = words::value(language, Kind::Map(keys::INVARIANT));
     let setting = json!({ "anyOf": [{ "const": "always" }, words::flag(), own] });
-    let invariants = || language.words(Topic::Invariants);
-    let settings = invariants().map(|word| {
+    let settings = language.words(Topic::Invariants).map(|word| {
         (word.name.clone(), described(setting.clone(), &format!("{} (default: {})", word.doc, word.detail)))
     });
-    let names = invariants().map(words::constant).chain([json!({ "type": "string" })]);
-    let names = words::one_or_many(json!({ "anyOf": names.collect::<Value>() }));
-    let expect = closed(json!({
-        "violates": described(names.clone(), "Each of these breaks on at least one seed, or on `share` of them"),
-        "share": described(words::share(), "A share of the seeds, such as 90%..100%"),
-        "holds": described(names, "These hold on every seed"),
-        "stuck": described(words::flag(), "Allow stuck runs"),
-    }));
+    let expect = words::value(language, Kind::Map(keys::EXPECT));
     json!({ "properties": {
         "steps": { "type": ["array", "null"], "items": language.refer("step") },
         "invariants": { "properties": settings.collect::<Value>(), "additionalProperties": setting },

@@ -1,20 +1,12 @@
 //! The schemas of steps and conditions, from the definitions that the reader itself uses.
 
-use churnsim_scenario::{Definition, Kind, Shape, Topic};
+use churnsim_scenario::{Definition, Field, Kind, Shape, Topic, keys};
 use serde_json::{Value, json};
 
 use super::{Language, closed, described};
 
 pub fn step(language: &Language) -> Value {
-    let mut keys = json!({
-        "name": described(text(), "The step's title in reports"),
-        "as": described(text(), "Bind a word to the nodes that the step acted on or made"),
-        "timeout": described(duration(), "The limit for whatever blocks (default 10m)"),
-        "measure": described(text(), "Record how long the step took under this label"),
-        "may_fail": described(flag(), "Go on if the step is refused or times out"),
-        "must_fail": described(flag(), "Success violates `assert`"),
-        "for": described(duration(), "How long `until` must hold, or how long a network fault lasts"),
-    });
+    let mut keys = properties(language, keys::MODIFIERS);
     let verbs = || language.words(Topic::Verbs);
     verbs().for_each(|verb| keys[&verb.name] = argument(language, verb));
     let mut map = closed(keys);
@@ -39,7 +31,7 @@ fn stands_alone(word: &Definition) -> bool {
     }
 }
 
-pub fn constant(word: &Definition) -> Value {
+fn constant(word: &Definition) -> Value {
     json!({ "const": word.name, "description": word.doc })
 }
 
@@ -49,8 +41,7 @@ fn argument(language: &Language, word: &Definition) -> Value {
         Shape::Value(kind) => value(language, kind),
         Shape::Optional(kind) => json!({ "anyOf": [value(language, kind), { "type": "null" }] }),
         Shape::Fields(fields) => {
-            let keys = fields.iter().map(|field| (field.name, described(value(language, field.kind), field.doc)));
-            let mut map = closed(keys.collect());
+            let mut map = closed(properties(language, fields));
             map["required"] = fields.iter().filter(|field| field.is_required).map(|field| field.name).collect();
             if word.shape.takes_bare_nodes() { json!({ "anyOf": [value(language, Kind::Nodes), map] }) } else { map }
         }
@@ -58,47 +49,51 @@ fn argument(language: &Language, word: &Definition) -> Value {
     described(schema, &word.doc)
 }
 
-fn value(language: &Language, kind: Kind) -> Value {
+pub fn field(language: &Language, field: &Field) -> Value {
+    described(value(language, field.kind), field.doc)
+}
+
+fn properties(language: &Language, fields: &[Field]) -> Value {
+    fields.iter().map(|it| (it.name, field(language, it))).collect()
+}
+
+pub fn value(language: &Language, kind: Kind) -> Value {
     match kind {
         Kind::Nodes => one_or_many(json!({ "type": "string" })),
-        Kind::Duration => duration(),
-        Kind::Share => share(),
-        Kind::Count => count(),
+        Kind::Duration => json!({ "type": "string", "examples": ["30s", "5s..1m"] }),
+        Kind::Share => json!({ "type": "string", "pattern": "%$" }),
+        Kind::Count => json!({ "type": "integer", "minimum": 0 }),
         Kind::Flag => flag(),
         Kind::Text => text(),
         Kind::Choice(words) => json!({ "enum": words }),
         Kind::Steps => one_or_many(language.refer("step")),
         Kind::Condition => language.refer("condition"),
-        Kind::MapOrPath => map_or_path(),
+        Kind::MapOrPath => json!({ "type": ["object", "string", "array", "null"] }),
         Kind::List(item) => one_or_many(value(language, *item)),
+        Kind::Map(fields) => closed(properties(language, fields)),
+        Kind::Named(item) => json!({ "type": ["object", "null"], "additionalProperties": value(language, *item) }),
+        Kind::Switches => {
+            let switch =
+                |it: &Definition| (it.name.clone(), described(text(), &format!("{} (since {})", it.doc, it.detail)));
+            closed(language.words(Topic::Switches).map(switch).collect())
+        }
+        Kind::Invariants => {
+            let names = language.words(Topic::Invariants).map(constant).chain([json!({ "type": "string" })]);
+            one_or_many(json!({ "anyOf": names.collect::<Value>() }))
+        }
+        Kind::Any => json!({}),
     }
 }
 
-pub fn one_or_many(item: Value) -> Value {
+fn one_or_many(item: Value) -> Value {
     json!({ "anyOf": [{ "type": "array", "items": item }, item] })
 }
 
 /// churnsim reads every scalar as text, whatever type an editor gives it.
-pub fn text() -> Value {
+fn text() -> Value {
     json!({ "type": ["string", "number", "boolean"] })
-}
-
-pub fn count() -> Value {
-    json!({ "type": "integer", "minimum": 0 })
 }
 
 pub fn flag() -> Value {
     json!({ "enum": [true, false, "on", "off", "yes", "no"] })
-}
-
-pub fn duration() -> Value {
-    json!({ "type": "string", "examples": ["30s", "5s..1m"] })
-}
-
-pub fn share() -> Value {
-    json!({ "type": "string", "pattern": "%$" })
-}
-
-pub fn map_or_path() -> Value {
-    json!({ "type": ["object", "string", "array", "null"] })
 }

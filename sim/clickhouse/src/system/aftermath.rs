@@ -3,18 +3,19 @@
 use churnsim_engine::HostId;
 use churnsim_scenario::Cue;
 
+use super::breach::Breach;
 use super::{ClickHouse, World, look};
 use crate::server::Twins;
 
 pub fn follow_up(cue: &Cue<'_, ClickHouse>) {
     let failure = first_failure(&cue.world());
-    if let Some((host, detail)) = failure {
-        cue.fail_follow_up(Some(host), detail);
+    if let Some((host, breach)) = failure {
+        cue.report_follow_up(Some(host), &breach);
     }
 }
 
 /// The first host on which an object cannot be read or a table is read-only, and why.
-fn first_failure(world: &World) -> Option<(HostId, String)> {
+fn first_failure(world: &World) -> Option<(HostId, Breach<'static>)> {
     let spec = &world.state.model.operator.installation.as_ref()?.spec;
     if spec.is_stopped || spec.is_suspended {
         return None;
@@ -22,6 +23,6 @@ fn first_failure(world: &World) -> Option<(HostId, String)> {
     let (look, mut twins) = (look(world), Twins::default());
     world.state.hosts().find_map(|host| {
         let error = look.read_all(host, &mut twins).and_then(|()| look.all_writable(host)).err()?;
-        Some((host, format!("a query on {} fails: {error}", world.handle(host))))
+        Some((host, Breach::QueryFails { host: world.handle(host).to_owned(), error }))
     })
 }

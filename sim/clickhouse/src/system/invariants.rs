@@ -4,6 +4,7 @@ use churnsim_engine::{Duration, HostId, Key};
 use churnsim_scenario::Severity::{Latent, LostData, Outage};
 use churnsim_scenario::{Findings, Harm, Invariant, Subject, Window};
 
+use super::breach::Breach;
 use super::service::why_unserved;
 use super::{ClickHouse, World, look};
 use crate::facts;
@@ -75,8 +76,10 @@ fn failed_jobs(look: Look, host: HostId) -> Vec<Key> {
 fn check_jobs(look: Look, host: HostId, findings: &mut Findings) {
     let failures = look.slot(host).server.iter().flat_map(|server| &server.failures);
     if let Some((name, failure)) = failures.min_by_key(|(_, failure)| failure.is_cancelled) {
-        findings.fail(host, || {
-            format!("{} will not load {name} until it restarts: {}", look.handle(host), failure.of_load_job(name))
+        findings.report(host, || Breach::LoadJobFailed {
+            host: look.handle(host),
+            name,
+            error: failure.of_load_job(name),
         });
         findings.because(|| failed_jobs(look, host));
     }
@@ -102,7 +105,7 @@ fn objects_loaded(world: &World, findings: &mut Findings) {
             server.refreshes.iter().filter_map(|(name, refresh)| Some(("refresh", name, refresh.error.as_ref()?)));
         match dictionaries.chain(views).next() {
             Some((verb, name, error)) if server.failures.is_empty() => {
-                findings.fail(host, || format!("{} cannot {verb} {name}: {error}", look.handle(host)))
+                findings.report(host, || Breach::ObjectFailed { host: look.handle(host), verb, name, error })
             }
             _ => check_jobs(look, host, findings),
         }
@@ -132,7 +135,11 @@ fn schema_equal(world: &World, findings: &mut Findings) {
             if let Some((other, name)) =
                 ready(look, shard).find_map(|(other, theirs)| Some((other, lacks(volume, theirs)?)))
             {
-                findings.fail(host, || format!("{} lacks {name}, which {} has", look.handle(host), look.handle(other)));
+                findings.report(host, || Breach::ObjectMissing {
+                    host: look.handle(host),
+                    name,
+                    other: look.handle(other),
+                });
                 findings.because(|| [Key::kept(host, facts::SCHEMA), Key::steps_on(other)]);
             }
         }
@@ -146,7 +153,7 @@ fn shard_available(world: &World, findings: &mut Findings) {
     }
     for shard in world.state.layout.iter().flatten().filter(|shard| world.state.redundant_shards.contains(&shard[0])) {
         if !shard.iter().any(|&host| look.serving(host).is_some_and(|server| server.is_loaded)) {
-            findings.fail(shard[0], || why_unserved(look, shard));
+            findings.report(shard[0], || why_unserved(look, shard));
             findings.because(|| shard.iter().flat_map(|&host| [Key::kept(host, facts::SERVICE), Key::steps_on(host)]));
         }
     }
@@ -162,7 +169,7 @@ fn requests_succeed(world: &World, findings: &mut Findings) {
         return;
     }
     if !look.model.kube.slots.iter().any(|slot| slot.is_ready()) {
-        findings.fail(Subject::SYSTEM, || "the client Service has no ready endpoint".into());
+        findings.report(Subject::SYSTEM, || Breach::NoEndpoint);
     }
     let mut twins = Twins::default();
     for (shards, cluster) in world.state.layout.iter().zip(&installation.spec.clusters) {
@@ -175,9 +182,7 @@ fn requests_succeed(world: &World, findings: &mut Findings) {
                 let missing = fullest.and_then(|fullest| lacks(volume, fullest));
                 let read = missing.map_or_else(|| look.read_all(host, &mut twins), |name| look.read(host, name));
                 if let Err(error) = read.and_then(|()| look.all_writable(host)) {
-                    findings.fail(host, || {
-                        format!("{} is behind the client Service, and answers: {error}", look.handle(host))
-                    });
+                    findings.report(host, || Breach::EndpointFails { host: look.handle(host), error });
                     findings.because(|| match failed_jobs(look, host) {
                         none if none.is_empty() => vec![
                             Key::kept(host, facts::SCHEMA),
@@ -198,9 +203,7 @@ fn acked_writes_survive(world: &World, findings: &mut Findings) {
         findings.nothing_to_check();
     }
     for (host, table) in &world.state.model.lost_rows {
-        findings.fail(*host, || {
-            format!("rows of {table} went with the volume of {}, the only one that held them", world.handle(*host))
-        });
+        findings.report(*host, || Breach::RowsLost { host: world.handle(*host), table });
         findings.because(|| [Key::kept(*host, facts::SCHEMA), Key::network(), Key::last_step()]);
     }
 }
@@ -209,8 +212,7 @@ fn no_orphans(world: &World, findings: &mut Findings) {
     let look = look(world);
     for (&host, &count) in &look.model.keeper.registrations {
         if count > 0 && !look.slot(host).exists() && look.slot(host).volume.is_none() {
-            findings
-                .fail(host, || format!("Keeper still has {} as a replica of {count} of its tables", look.handle(host)));
+            findings.report(host, || Breach::Orphan { host: look.handle(host), count });
             findings.because(|| {
                 [Key::shared(facts::DROP), Key::kept(host, facts::SERVICE), Key::kept(host, facts::SCHEMA)]
             });

@@ -1,7 +1,9 @@
 //! An installation as scenarios see it.
 
 mod aftermath;
+mod block;
 mod boot;
+mod breach;
 mod commands;
 mod conditions;
 mod describe;
@@ -15,8 +17,8 @@ use std::sync::Arc;
 
 use churnsim_engine::{HostId, Port, Rng, Sim, Time};
 use churnsim_scenario::{
-    Caveat, Change, Cue, Definition, Done, Findings, Group, Harm, HostAction, Invariant, Node, Picks, Result, Service,
-    SettingGroup, System, Topic, Wanted, Word,
+    Block, Caveat, Change, Cue, Done, Findings, Group, HostAction, Input, Invariant, Monitoring, Node, Picks,
+    Presentation, Result, Service, System, Wanted, Word,
 };
 
 use self::conditions::Condition;
@@ -24,13 +26,12 @@ use self::verbs::Verb;
 use crate::input::settings::HostSettings;
 use crate::input::{OperatorConfig, Spec, Version, load_manifest, read_schema};
 use crate::operator::Policy;
-use crate::operator::release::{Behaviour, NEWEST, OLDEST};
+use crate::operator::release::{Behaviour, OLDEST};
 use crate::site::{Event, HTTP, INTERSERVER, KEEPER, Look, Model, NATIVE, Program, Site};
 use crate::sql::Statement;
 
 type World = churnsim_scenario::World<ClickHouse>;
 
-const KEYS: [&str; 6] = ["operator", "manifest", "schema", "operator_config", "behaviour", "setting_since"];
 const GROUPS: [&str; 2] = ["hosts", "new_hosts"];
 
 /// The `clickhouse` block of a scenario.
@@ -117,23 +118,16 @@ impl System for ClickHouse {
     type Condition = Condition;
 
     const KEY: &'static str = "clickhouse";
+    const BLOCK: Block = block::BLOCK;
+    const MONITORING: &'static dyn Monitoring<Self> = &Monitor;
     const VERBS: &'static [Word<Self, Verb>] = verbs::WORDS;
     const CONDITIONS: &'static [Word<Self, Condition>] = conditions::WORDS;
     const INVARIANTS: &'static [Invariant<Self>] = invariants::ALL;
-    const HARMS: &'static [(&'static str, Harm)] = invariants::HARMS;
-    const SERVICE: Option<fn(&World, &mut Findings) -> Service> = Some(service::measure);
-    const SETTINGS: &'static [SettingGroup] = crate::input::settings::GROUPS;
-    const REFUSED_VERBS: &'static [&'static str] =
-        &["rename", "change_ip", "swap_ips", "wipe", "recreate", "destroy", "set_dns", "delay"];
-
     const PORTS: &'static [Port] = &[KEEPER, HTTP, NATIVE, INTERSERVER];
 
     const BRANCHES: &'static [&'static str] = crate::branch::Branch::ALL;
 
-    const AGREED: &'static [&'static str] = &["clusters"];
-
     fn read(block: &Node, notes: &mut Vec<String>) -> Result<Self> {
-        block.fields(KEYS)?;
         let version = Version::read(block.need("operator")?)?;
         if version < OLDEST {
             return Err(block.need("operator")?.error(format!("the oldest modelled operator is {OLDEST}")));
@@ -156,39 +150,12 @@ impl System for ClickHouse {
         })
     }
 
-    fn is_foreign(block: &Node) -> bool {
-        let has_any = |keys: &[&str]| keys.iter().any(|key| block.get(key).is_some());
-        !has_any(&KEYS) && has_any(&["configuration", "configurationRestartPolicy", "access", "addons", "metrics"])
+    fn input(&self) -> &dyn Input {
+        self
     }
 
-    fn summary(&self) -> String {
-        format!("clickhouse-operator {}", self.version)
-    }
-
-    fn evidence(&self) -> Option<String> {
-        let basis = if self.version > NEWEST { format!("modelled as {NEWEST}") } else { "from source".to_owned() };
-        Some(format!("{basis}; not checked against a real operator"))
-    }
-
-    fn caveats(&self) -> Vec<Caveat> {
-        self.caveats.clone()
-    }
-
-    fn node_names(&self) -> Vec<(String, String)> {
-        self.spec.node_names().collect()
-    }
-
-    fn reference() -> Vec<(Topic, Vec<Definition>)> {
-        let versions = vec![
-            Definition::plain(
-                format!("{OLDEST}..{NEWEST}"),
-                "upstream source",
-                "The pass of the oldest, with the switches that are dated up to the release",
-            ),
-            Definition::plain("later", "none", format!("Modelled as {NEWEST}, and the verdict says so")),
-        ];
-        let settings = Self::SETTINGS.iter().map(SettingGroup::definition).collect();
-        vec![(Topic::Settings, settings), (Topic::Switches, Behaviour::reference()), (Topic::Versions, versions)]
+    fn presentation(&self) -> &dyn Presentation {
+        self
     }
 
     fn repertoire(&self) -> churnsim_scenario::Repertoire {
@@ -224,10 +191,6 @@ impl System for ClickHouse {
         state
     }
 
-    fn exists(world: &World, host: HostId) -> bool {
-        look(world).is_deployment(host) || look(world).slot(host).exists()
-    }
-
     fn select(world: &World, group: Group, _: &mut Rng) -> Vec<HostId> {
         match GROUPS[group.0] {
             "hosts" => world.state.hosts().collect(),
@@ -255,23 +218,8 @@ impl System for ClickHouse {
         aftermath::follow_up(cue);
     }
 
-    fn faults_end(world: &World) -> Option<Time> {
-        Some(look(world).stale_caches_end())
-    }
-
     fn holds(world: &World, condition: &Condition, picks: &Picks) -> bool {
         condition.holds(look(world), picks)
-    }
-
-    fn observe(world: &mut World, host: HostId, event: Event) -> Change {
-        Site { sim: &mut world.sim, model: &mut world.state.model }.handle_event(host, event);
-        // The operator is at work even while it only waits.
-        let floor = if host == world.state.model.operator.host { Change::Bulk } else { Change::Routine };
-        world.state.take_change().max(floor)
-    }
-
-    fn is_cut_off(world: &World, host: HostId) -> bool {
-        !look(world).has_route(host, world.state.model.keeper.host, KEEPER)
     }
 
     fn role(world: &World, host: HostId) -> &'static str {
@@ -286,10 +234,42 @@ impl System for ClickHouse {
     }
 
     fn describe(world: &World, host: HostId) -> serde_json::Map<String, serde_json::Value> {
-        Self::describe_wanted(world, host, Wanted::All)
+        describe::host(look(world), host, Wanted::All)
+    }
+}
+
+struct Monitor;
+
+impl Monitoring<ClickHouse> for Monitor {
+    fn observe(&self, world: &mut World, host: HostId, event: Event) -> Change {
+        Site { sim: &mut world.sim, model: &mut world.state.model }.handle_event(host, event);
+        // The operator is at work even while it only waits.
+        let floor = if host == world.state.model.operator.host { Change::Bulk } else { Change::Routine };
+        world.state.take_change().max(floor)
     }
 
-    fn describe_wanted(world: &World, host: HostId, wanted: Wanted) -> serde_json::Map<String, serde_json::Value> {
+    fn exists(&self, world: &World, host: HostId) -> bool {
+        look(world).is_deployment(host) || look(world).slot(host).exists()
+    }
+
+    fn is_cut_off(&self, world: &World, host: HostId) -> bool {
+        !look(world).has_route(host, world.state.model.keeper.host, KEEPER)
+    }
+
+    fn faults_end(&self, world: &World) -> Option<Time> {
+        Some(look(world).stale_caches_end())
+    }
+
+    fn describe_wanted(
+        &self,
+        world: &World,
+        host: HostId,
+        wanted: Wanted,
+    ) -> serde_json::Map<String, serde_json::Value> {
         describe::host(look(world), host, wanted)
+    }
+
+    fn service(&self) -> Option<fn(&World, &mut Findings) -> Service> {
+        Some(service::measure)
     }
 }

@@ -3,6 +3,7 @@
 use churnsim_engine::{HostId, Key, Share};
 use churnsim_scenario::{Findings, Service, Subject};
 
+use super::breach::Breach;
 use super::{World, look};
 use crate::facts;
 use crate::site::Look;
@@ -21,7 +22,7 @@ pub fn measure(world: &World, findings: &mut Findings) -> Service {
         let serving = shard.iter().filter(|&&host| serves(look, host)).count() as u64;
         tolerance = Some(serving.saturating_sub(1).min(tolerance.unwrap_or(u64::MAX)));
         if serving == 0 {
-            findings.fail(shard[0], || why_unserved(look, shard));
+            findings.report(shard[0], || why_unserved(look, shard));
             findings.because(|| shard.iter().flat_map(|&host| [Key::kept(host, facts::SERVICE), Key::steps_on(host)]));
         }
     }
@@ -35,7 +36,7 @@ pub fn measure(world: &World, findings: &mut Findings) -> Service {
 }
 
 /// What each replica of a shard is doing, when none serves.
-pub fn why_unserved(look: Look, shard: &[HostId]) -> String {
+pub fn why_unserved(look: Look, shard: &[HostId]) -> Breach<'static> {
     let fate = |&host: &HostId| {
         let what = match (look.slot(host).server.as_ref(), look.serving(host)) {
             (None, _) => "is down",
@@ -45,5 +46,5 @@ pub fn why_unserved(look: Look, shard: &[HostId]) -> String {
         };
         format!("{} {what}", look.handle(host))
     };
-    format!("no replica of a shard serves: {}", shard.iter().map(fate).collect::<Vec<_>>().join(", "))
+    Breach::ShardUnserved(shard.iter().map(fate).collect::<Vec<_>>().join(", "))
 }

@@ -11,7 +11,8 @@ use super::rpc::Caller;
 use super::store::{CONSUL_SERVICE, CatalogNode, NodeUpdate, Registration};
 use super::{Agent, Answer, Command, Reply, Request, Store, Timer};
 use crate::branch::Branch;
-use crate::wire::{Cx, Report};
+use crate::wire::Cx;
+use churnsim_hashicorp::cluster::Report;
 
 const INTERVAL: Duration = Duration::secs(60);
 const RETRY_INTERVAL: Duration = Duration::secs(15);

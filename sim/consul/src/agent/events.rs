@@ -12,7 +12,8 @@ use super::{Agent, Failure, Reply, Timer, Waiter};
 use crate::branch::Branch;
 use crate::facts;
 use crate::peer::{Peer, Servers, logged};
-use crate::wire::{Cx, Report};
+use crate::wire::Cx;
+use churnsim_hashicorp::cluster::Report;
 use churnsim_hashicorp::raft;
 use churnsim_hashicorp::serf::{Event, Joiner, MemberEvent};
 
@@ -29,7 +30,10 @@ impl Agent {
                 match joiner {
                     Joiner::Retry => self.on_retry_join_ended(cx, result),
                     Joiner::Operator(ticket) => {
-                        cx.report(Report::Answer(ticket, result.map(|_| Reply::Done).map_err(Failure::local)));
+                        cx.report(Report::Answer(
+                            ticket,
+                            result.map(|_| None).map_err(|error| Failure::local(error).refusal(None)),
+                        ));
                     }
                 }
             }

@@ -5,7 +5,8 @@
 use churnsim_engine::{Duration, Tick, log};
 
 use super::{Agent, Timer, Waiter};
-use crate::wire::{Cx, Report};
+use crate::wire::Cx;
+use churnsim_hashicorp::cluster::{Agent as _, Report};
 use churnsim_hashicorp::raft::{self, Change};
 
 /// The WAN pool is not modelled, but a server waits for its broadcasts there: two rounds of its slower gossip each.

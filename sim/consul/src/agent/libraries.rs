@@ -7,10 +7,11 @@ use churnsim_hashicorp::{autopilot, memberlist, raft, serf};
 
 use super::merge::LanMerge;
 use super::{Agent, Lookup, Store, Waiter};
-use crate::config::{AgentConfig, Role};
+use crate::config::AgentConfig;
 use crate::peer::{Peer, Tags, server_id};
 use crate::release::Behaviour;
 use crate::wire::{GOSSIP_PORT, RPC_PORT};
+use churnsim_hashicorp::config::Role;
 
 pub type Serf = serf::Serf<Agent>;
 pub type Roster = serf::Roster<Agent>;

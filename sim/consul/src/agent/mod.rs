@@ -27,10 +27,12 @@ use churnsim_hashicorp::memberlist::{JoinError, Key};
 use churnsim_hashicorp::{Ticket, raft, serf};
 
 use crate::branch::Branch;
-use crate::config::{AgentConfig, Role};
+use crate::config::AgentConfig;
 use crate::peer::{Peer, Tags};
 use crate::release::Behaviour;
-use crate::wire::{self, Cx, Message, RPC_PORT, Report};
+use crate::wire::{self, Cx, Message, RPC_PORT};
+use churnsim_hashicorp::cluster::{Agent as _, Report};
+use churnsim_hashicorp::config::Role;
 
 use self::anti_entropy::Syncer;
 use self::autopilot::Integration;
@@ -40,34 +42,23 @@ use self::leave::Leave;
 pub use self::libraries::{Member, Raft, Roster, Serf};
 pub use self::lookup::Lookup;
 use self::merge::LanMerge;
+pub use self::operator::Operation;
 use self::reconcile::Reconciler;
-pub use self::request::{Answer, Failure, Reply, Request};
-pub use self::rpc::Route;
+pub use self::request::{Answer, Request};
+use self::request::{Failure, Reply};
 use self::rpc::{Caller, Rpc};
 use self::server_list::ServerList;
-pub use self::store::{CONSUL_SERVICE, Command, Health, Store, WriteId};
+pub use self::store::{CONSUL_SERVICE, Command, Health, Store};
 
 /// The data directory, apart from the node ID.
 #[derive(Clone, Default)]
 pub struct Disk {
-    pub raft: raft::Stable<Store>,
+    raft: raft::Stable<Store>,
     serf: serf::Saved,
     keyring: Option<Key>,
     /// The services registered through the API.
     services: Vec<Arc<str>>,
     last_seen: Option<Time>,
-}
-
-impl Disk {
-    /// Why a server cannot start from this disk.
-    pub fn server_start_error(&self, now: Time, config: &AgentConfig, rules: &Behaviour) -> Option<String> {
-        let limit = config.server_rejoin_age_max;
-        if rules.rejoin_age_limit && self.last_seen.is_some_and(|last| now - last > limit) {
-            let why = "server has been offline for more than the configured server_rejoin_age_max";
-            return Some(format!("refusing to rejoin cluster because {why} ({limit}) - consider wiping your data dir"));
-        }
-        self.raft.start_error(&rules.raft).map(str::to_owned)
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -131,7 +122,7 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn start(cx: &mut Cx, role: Role, config: Arc<AgentConfig>, rules: Behaviour, disk: Disk) -> Self {
+    fn new(cx: &mut Cx, role: Role, config: Arc<AgentConfig>, rules: Behaviour, disk: Disk) -> Self {
         let tags = Tags::own(cx, role, &config, &rules);
         let me = Peer::own(cx, tags);
         let server = (role == Role::Server).then(|| Box::new(Server::start(cx, &me, &config, rules, disk.raft)));
@@ -150,7 +141,7 @@ impl Agent {
             rpc: Rpc::default(),
             leave: None,
             wan_waits: 0,
-            failed_joins: (!config.retry_join.is_empty()).then_some(0),
+            failed_joins: (!config.node.retry_join.is_empty()).then_some(0),
             started: cx.tick(),
             started_at: cx.now(),
             me,
@@ -166,18 +157,9 @@ impl Agent {
         agent
     }
 
-    pub fn raft(&self) -> Option<&Raft> {
-        self.server.as_ref().map(|server| &server.raft)
-    }
-
     /// Whether `retry_join` is still trying.
     pub fn is_joining(&self) -> bool {
         self.failed_joins.is_some()
-    }
-
-    /// Whether the Serf events so far have all been handled.
-    pub fn is_up_to_date(&self) -> bool {
-        self.server.as_ref().is_none_or(|server| server.backlog.is_empty())
     }
 
     /// Whether nothing is under way but the periodic loops.
@@ -236,7 +218,7 @@ impl Agent {
             Timer::Leave => self.go_on_leaving(cx),
             Timer::ForcedOnWan(ticket) => {
                 self.wan_waits -= 1;
-                cx.report(Report::Answer(ticket, Ok(Reply::Done)));
+                cx.report(Report::Answer(ticket, Ok(None)));
             }
             Timer::Exit => self.shut_down(cx),
         }
@@ -253,9 +235,9 @@ impl Agent {
         if self.failed_joins.is_none() || self.leave.is_some() {
             return;
         }
-        log!(cx, Info, "agent: (LAN) joining: lan_addresses=[{}]", self.config.retry_join.join(", "));
+        log!(cx, Info, "agent: (LAN) joining: lan_addresses=[{}]", self.config.node.retry_join.join(", "));
         let mut addresses = Vec::new();
-        for name in &self.config.retry_join {
+        for name in &self.config.node.retry_join {
             let mut resolved = cx.resolve(name);
             cx.rng().shuffle(&mut resolved);
             addresses.extend(resolved);
@@ -307,7 +289,7 @@ impl Server {
         Self {
             rules,
             raft: Raft::start(cx, rules.raft, libraries::raft_config(me, config, &rules), stable, Store::new(rules)),
-            autopilot: Autopilot::start(cx, rules.autopilot, config.autopilot),
+            autopilot: Autopilot::start(cx, rules.autopilot, config.node.autopilot),
             reconciler: Reconciler::default(),
             bootstrap: Bootstrap::new(me),
             backlog: VecDeque::new(),

@@ -10,9 +10,13 @@ use churnsim_engine::{Ip, Name, StreamError};
 
 use super::Command;
 use super::store::{CatalogNode, StoreError};
+use churnsim_hashicorp::cluster::Refusal;
 use churnsim_hashicorp::memberlist::JoinError;
 use churnsim_hashicorp::raft::{self, ServerId, Stats};
 use churnsim_hashicorp::transport::CallError;
+
+pub const NO_LEADER: &str = "No cluster leader";
+pub const LEADER_NOT_TRACKED: &str = "Raft leader not found in server lookup mapping";
 
 #[derive(Clone)]
 pub enum Request {
@@ -71,7 +75,6 @@ pub enum Cause {
     LeaderNotTracked,
     NoServers,
     UnknownPeer(ServerId),
-    UnknownMember(Rc<str>),
     Call(CallError),
     #[from]
     Raft(raft::Error),
@@ -102,9 +105,13 @@ impl Failure {
         Self { calls: self.calls.saturating_add(1), ..self }
     }
 
+    pub fn refusal(&self, status: Option<u16>) -> Refusal {
+        Refusal { status, text: self.to_string(), is_broken_connection: self.is_broken_connection() }
+    }
+
     /// Whether a pooled connection turned out to be dead, as it does once after a server has restarted, or an earlier
     /// caller's dial failed. Neither says how a new connection would fare.
-    pub fn is_broken_connection(&self) -> bool {
+    fn is_broken_connection(&self) -> bool {
         matches!(
             *self.cause,
             Cause::Call(CallError { cause: StreamError::Reset, .. } | CallError { shared_dial: true, .. })
@@ -116,11 +123,10 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (0..self.calls).try_for_each(|_| f.write_str("rpc error making call: "))?;
         match &*self.cause {
-            Cause::NoLeader => f.write_str("No cluster leader"),
-            Cause::LeaderNotTracked => f.write_str("Raft leader not found in server lookup mapping"),
+            Cause::NoLeader => f.write_str(NO_LEADER),
+            Cause::LeaderNotTracked => f.write_str(LEADER_NOT_TRACKED),
             Cause::NoServers => f.write_str("No known Consul servers"),
             Cause::UnknownPeer(id) => write!(f, "id \"{id}\" was not found in the Raft configuration"),
-            Cause::UnknownMember(name) => write!(f, "agent: No node found with name '{name}'"),
             Cause::Call(error) if error.cause == StreamError::Reset => error.fmt(f),
             Cause::Call(error) => write!(f, "rpc error getting client: failed to get conn: {error}"),
             Cause::Raft(error) => error.fmt(f),

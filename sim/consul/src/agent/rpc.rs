@@ -7,12 +7,13 @@ use std::rc::Rc;
 
 use churnsim_engine::{Duration, DurationRange, Ip, Stream, StreamError, Tick, log};
 
-use super::request::Cause;
+use super::request::{Cause, LEADER_NOT_TRACKED, NO_LEADER};
 use super::{Agent, Answer, Failure, Reply, Request, Server, Timer, Waiter};
 use crate::branch::Branch;
-use crate::wire::{Cx, Message, RPC_PORT, Report};
+use crate::wire::{Cx, Message, RPC_PORT};
 use churnsim_hashicorp::Ticket;
 use churnsim_hashicorp::autopilot::Round;
+use churnsim_hashicorp::cluster::{self, Agent as _, Report};
 use churnsim_hashicorp::raft::{Change, ServerId};
 use churnsim_hashicorp::transport::{Calls, Pooling};
 
@@ -86,7 +87,7 @@ impl Rpc {
 }
 
 /// Where a server sends a request for the leader.
-pub enum Route {
+enum Route {
     Here,
     Leader(Ip),
     Nowhere(Cause),
@@ -94,7 +95,7 @@ pub enum Route {
 
 impl Agent {
     /// `None` on a client.
-    pub fn route(&self) -> Option<Route> {
+    fn next_hop(&self) -> Option<Route> {
         let raft = self.raft()?;
         Some(match raft.leader() {
             _ if self.is_draining() => Route::Nowhere(Cause::NoLeader),
@@ -102,6 +103,17 @@ impl Agent {
             Some(ip) if raft.lookup.at(ip).is_some() => Route::Leader(ip),
             Some(_) if self.rules.lookup_error => Route::Nowhere(Cause::LeaderNotTracked),
             _ => Route::Nowhere(Cause::NoLeader),
+        })
+    }
+
+    pub(super) fn route_for_observers(&self) -> Option<cluster::Route> {
+        let raft = self.raft()?;
+        let error = if self.rules.lookup_error { LEADER_NOT_TRACKED } else { NO_LEADER };
+        Some(match (self.next_hop()?, raft.leader().filter(|&ip| raft.lookup.at(ip).is_none())) {
+            (Route::Here, _) => cluster::Route::Here,
+            (Route::Leader(ip), _) => cluster::Route::Leader(ip),
+            (Route::Nowhere(_), Some(ip)) => cluster::Route::NotInLookup(ip, error),
+            (Route::Nowhere(_), None) => cluster::Route::Nowhere,
         })
     }
 
@@ -121,7 +133,7 @@ impl Agent {
     }
 
     fn attempt(&mut self, cx: &mut Cx, pending: Pending) {
-        let route = match (&self.server, self.route()) {
+        let route = match (&self.server, self.next_hop()) {
             (Some(server), _) if self.serves_unforwarded(cx, server, &pending.request) => Route::Here,
             (_, Some(route)) => route,
             (_, None) => self.servers.choose(cx).map_or(Route::Nowhere(Cause::NoServers), Route::Leader),
@@ -280,7 +292,8 @@ impl Agent {
                 if let Err(failure) = &answer {
                     log!(cx, Error, "agent.http: Request error: error=\"{failure}\"");
                 }
-                cx.report(Report::Answer(ticket, answer));
+                let value = |reply| if let Reply::Value(value) = reply { value } else { None };
+                cx.report(Report::Answer(ticket, answer.map(value).map_err(|failure| failure.refusal(Some(500)))));
             }
         }
     }

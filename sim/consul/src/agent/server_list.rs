@@ -8,10 +8,11 @@ use churnsim_engine::{Duration, Ip, Tick, log};
 
 use super::rpc::Purpose;
 use super::{Agent, Request, Timer};
-use crate::config::Role;
 use crate::peer::Peer;
 use crate::release::Behaviour;
-use crate::wire::{Cx, Report};
+use crate::wire::Cx;
+use churnsim_hashicorp::cluster::Report;
+use churnsim_hashicorp::config::Role;
 
 const MIN_REBALANCE_INTERVAL: Duration = Duration::mins(2);
 /// An old client keeps its server for as long as it uses it this often.

@@ -11,16 +11,12 @@ use churnsim_engine::{Ip, Name, NameMap, NodeId};
 
 use crate::peer::{Peer, Tags};
 use crate::release::Behaviour;
-use crate::wire::Presence;
 use churnsim_hashicorp::autopilot;
+use churnsim_hashicorp::cluster::{Presence, WriteId};
 use churnsim_hashicorp::raft::StateMachine;
 
 /// The service that the leader registers for each server.
 pub const CONSUL_SERVICE: &str = "consul";
-
-/// Marks one KV write, so that an observer can look for it later. No rule reads it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct WriteId(pub u32);
 
 /// The state of a node's `serfHealth` check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,12 +53,6 @@ pub enum Command {
     Deregister(Name),
     DeregisterService(Name, Arc<str>),
     Autopilot(autopilot::Config),
-}
-
-impl Command {
-    pub fn write_id(&self) -> Option<WriteId> {
-        if let Self::Put { id, .. } = self { Some(*id) } else { None }
-    }
 }
 
 #[derive(Clone, PartialEq, Eq)]

@@ -1,11 +1,9 @@
 //! The configuration keys of Consul 1.0 to 1.22 that the model does not read, sorted by what they could do to a verdict.
 
+use churnsim_hashicorp::cluster::UPGRADE_PATH;
 use churnsim_scenario::SettingGroup;
 use churnsim_scenario::Support::{Decisive, Fixed, Harmless, Lacking};
 
-/// A new host may have values of its own for these.
-pub const OF_ONE_HOST: [&str; 2] = ["data_dir", "host_addresses"];
-pub const UPGRADE_PATH: &str = "upgrade_path";
 pub const UPGRADE_MIGRATION: &str = "upgrade_migration";
 
 pub const UNREAD: &[SettingGroup] = &[

@@ -1,41 +1,20 @@
 //! An agent's configuration, as far as it affects the model.
 
-mod files;
-mod hcl;
 pub mod keys;
-mod layer;
+mod modelled;
 
 use std::sync::Arc;
 
-use churnsim_engine::{Duration, Ip, NodeId};
+use churnsim_engine::Duration;
+use churnsim_hashicorp::config::NodeConfig;
 use churnsim_hashicorp::{autopilot, memberlist};
-
-pub use self::layer::{Layer, Scope, modelled_keys};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Server,
-    Client,
-}
-
-impl Role {
-    pub const BOTH: [Self; 2] = [Self::Server, Self::Client];
-
-    /// What handles begin with.
-    pub fn letter(self) -> char {
-        if self == Self::Server { 's' } else { 'c' }
-    }
-}
 
 #[derive(Clone)]
 pub struct AgentConfig {
-    pub node_name: Option<String>,
-    pub node_id: Option<NodeId>,
-    pub address: Option<Ip>,
+    pub node: NodeConfig,
     pub datacenter: Arc<str>,
     pub bootstrap: bool,
     pub bootstrap_expect: u32,
-    pub retry_join: Vec<String>,
     pub retry_interval: Duration,
     /// 0 is no limit.
     pub retry_max: u32,
@@ -53,7 +32,6 @@ pub struct AgentConfig {
     pub gossip: memberlist::Config,
     /// The default depends on the release.
     pub suspicion_mult: Option<u32>,
-    pub autopilot: autopilot::Config,
     pub services: Vec<Arc<str>>,
 }
 
@@ -68,13 +46,10 @@ impl AgentConfig {
 impl Default for AgentConfig {
     fn default() -> Self {
         Self {
-            node_name: None,
-            node_id: None,
-            address: None,
+            node: NodeConfig::new(autopilot::Config::DEFAULT),
             datacenter: "dc1".into(),
             bootstrap: false,
             bootstrap_expect: 0,
-            retry_join: Vec::new(),
             retry_interval: Duration::secs(30),
             retry_max: 0,
             leave_on_terminate: None,
@@ -89,7 +64,6 @@ impl Default for AgentConfig {
             sends_coordinates: true,
             gossip: memberlist::Config::LAN,
             suspicion_mult: None,
-            autopilot: autopilot::Config::DEFAULT,
             services: Vec::new(),
         }
     }

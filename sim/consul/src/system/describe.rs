@@ -1,24 +1,24 @@
 //! What one agent knows, for `expr`. Every host has every key, so that an expression can look at all alike.
 
-use crate::agent::Raft;
 use std::rc::Rc;
 
 use churnsim_engine::HostId;
+use churnsim_hashicorp::cluster::{Agent as _, describe};
 use churnsim_scenario::Wanted;
 use serde_json::{Map, Value, json};
 
-use super::view::View;
-use crate::agent::{Agent, Health};
+use super::View;
+use crate::agent::{Agent, Health, Raft};
 use crate::peer::Peer;
 
 pub fn host(view: View, host: HostId, wanted: Wanted) -> Map<String, Value> {
-    let agent = view.sim.process(host);
+    let agent = view.simulation().and_then(|sim| sim.process(host));
     let raft = agent.and_then(Agent::raft);
     let entry = |peer: &Rc<Peer>| json!({ "name": &*peer.label, "ip": peer.ip.to_string() });
     wanted.build(&[
         ("server", &|| view.fleet.is_server(host).into()),
         ("members", &|| members(agent)),
-        ("raft", &|| consensus(raft)),
+        ("raft", &|| describe::raft(raft)),
         ("lookup", &|| raft.iter().flat_map(|raft| raft.lookup.servers()).map(entry).collect()),
         ("servers", &|| agent.iter().flat_map(|agent| agent.servers.all()).map(entry).collect()),
         ("services", &|| agent.iter().flat_map(|agent| agent.syncer.services()).map(|service| &**service).collect()),
@@ -28,22 +28,11 @@ pub fn host(view: View, host: HostId, wanted: Wanted) -> Map<String, Value> {
 
 fn members(agent: Option<&Agent>) -> Value {
     let members = agent.iter().flat_map(|agent| agent.serf.roster.members()).map(|member| {
-        let (peer, status) = (&member.node, member.status.to_string());
+        let peer = &member.node;
+        let status = member.status.to_string();
         json!({ "name": &*peer.label, "ip": peer.ip.to_string(), "status": status, "server": peer.meta.is_server() })
     });
     members.collect()
-}
-
-fn consensus(raft: Option<&Raft>) -> Value {
-    let seats = raft.iter().flat_map(|raft| raft.configuration().servers());
-    let peers = seats
-        .map(|seat| json!({ "id": seat.id.to_string(), "ip": seat.address.ip.to_string(), "voter": seat.is_voter }));
-    json!({
-        "state": raft.map_or("none", |raft| raft.role_name()),
-        "term": raft.map_or(0, |raft| raft.term().0),
-        "leader": raft.and_then(|raft| raft.leader()).map(|ip| ip.to_string()).unwrap_or_default(),
-        "peers": peers.collect::<Value>(),
-    })
 }
 
 /// Only a leader reports changes to its catalog.

@@ -1,20 +1,16 @@
 //! The claim that nothing will change until the next reap. Each part shows that every periodic loop either finds
 //! nothing to do, or fails as it did last time. Any doubt withdraws the claim, which costs only time.
 
-use crate::agent::Raft;
 use std::collections::BTreeMap;
 
-use churnsim_engine::{Digest, Duration, HostId, Ip, Protocol, Time};
-
-use super::view::View;
-use crate::agent::{Agent, Server};
+use churnsim_engine::{Digest, Duration, HostId, Ip, Protocol, Sim, Time};
+use churnsim_hashicorp::cluster::{Agent as _, RaftStatus, idle};
 use churnsim_hashicorp::memberlist::State;
-
-use crate::wire::GOSSIP_PORT;
 use churnsim_hashicorp::serf::Status;
 
-/// An idle leader sends at least this often.
-const LONGEST_SILENCE: Duration = Duration::millis(100);
+use super::View;
+use crate::agent::{Agent, Raft, SerfServers};
+use crate::wire::GOSSIP_PORT;
 
 /// Stands for the set of members that an agent sees alive.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,27 +20,29 @@ struct Pool {
 }
 
 pub fn claim(view: View) -> Option<Time> {
-    let latency = view.sim.network().worst_latency()?;
+    let sim = view.simulation()?;
+    let latency = sim.network().worst_latency()?;
     let is_calm = |agent: &Agent| {
         // A relayed ping and a TCP handshake both take four trips.
         let is_prompt = latency * 4 < agent.serf.memberlist.probe_timeout() && latency * 4 < Duration::millis(200);
         is_prompt && agent.is_at_rest() && !agent.has_request_in_hand()
     };
-    let is_idle = view.running().all(|(_, agent)| is_calm(agent))
-        && view.all_running_servers().all(|(host, agent, _)| is_server_idle(view, host, agent, latency))
-        && !view.sim.has_late_data()
-        && is_gossip_idle(view)
-        && view.running().all(|(host, agent)| is_sync_idle(view, host, agent));
-    let reaps = view.running().flat_map(|(_, agent)| agent.serf.roster.departed().map(|(_, due)| due));
+    let is_idle = view.models().all(|(_, agent)| is_calm(agent))
+        && view.all_servers().all(|server| is_server_idle(view, server, latency))
+        && !sim.has_late_data()
+        && is_gossip_idle(view, sim)
+        && view.models().all(|(host, agent)| is_sync_idle(view, host, agent));
+    let reaps = view.models().flat_map(|(_, agent)| agent.serf.roster.departed().map(|(_, due)| due));
     is_idle.then(|| reaps.min().unwrap_or(Time::NEVER))
 }
 
-fn is_gossip_idle(view: View) -> bool {
-    let mut pools = vec![Pool::default(); view.sim.hosts().count()];
-    let (mut sharers, mut statuses) = (BTreeMap::new(), BTreeMap::new());
-    let gossiping = || view.running().filter(|(_, agent)| !agent.serf.is_shut_down());
+fn is_gossip_idle(view: View, sim: &Sim<Agent>) -> bool {
+    let mut pools = vec![Pool::default(); sim.hosts().count()];
+    let mut sharers = BTreeMap::new();
+    let mut statuses = BTreeMap::new();
+    let gossiping = || view.models().filter(|(_, agent)| !agent.serf.is_shut_down());
     for (host, agent) in gossiping() {
-        let Some(pool) = pool_of(view, host, agent) else { return false };
+        let Some(pool) = pool_of(sim, host, agent) else { return false };
         pools[host.index()] = pool;
         *sharers.entry(pool).or_insert(0) += 1;
         // Push/pull would turn one agent's failed into another's left.
@@ -55,27 +53,28 @@ fn is_gossip_idle(view: View) -> bool {
     }
     // A reconnect is a rare draw, but one that would merge two pools must not be skipped.
     let would_merge = |host: HostId, agent: &Agent, ip: Ip| {
-        view.sim.answerer(host, ip.port(GOSSIP_PORT), Protocol::Tcp).is_some_and(|(other, stranger)| {
+        sim.answerer(host, ip.port(GOSSIP_PORT), Protocol::Tcp).is_some_and(|(other, stranger)| {
             pools[other.index()] != pools[host.index()]
                 && stranger.serf.memberlist.config().key == agent.serf.memberlist.config().key
                 && stranger.me.meta.datacenter == agent.me.meta.datacenter
         })
     };
     sharers.iter().all(|(pool, count)| pool.size == *count)
-        && !view.running().any(|(_, agent)| agent.is_joining() && agent.config.retry_max > 0)
+        && !view.models().any(|(_, agent)| agent.is_joining() && agent.config.retry_max > 0)
         && gossiping().all(|(host, agent)| {
             let failed = agent.serf.roster.departed().filter(|(member, _)| member.status == Status::Failed);
-            let names = agent.config.retry_join.iter().filter(|_| agent.is_joining());
-            let listed = names.flat_map(|name| view.sim.dns().resolve(view.sim.hosts(), name));
+            let names = agent.config.node.retry_join.iter().filter(|_| agent.is_joining());
+            let listed = names.flat_map(|name| sim.dns().resolve(sim.hosts(), name));
             !failed.map(|(member, _)| member.node.ip).chain(listed).any(|ip| would_merge(host, agent, ip))
         })
 }
 
 /// The agent's pool, if each member that it lists is just as listed and answers its probes.
-fn pool_of(view: View, host: HostId, agent: &Agent) -> Option<Pool> {
-    let (list, mut pool) = (&agent.serf.memberlist, Pool::default());
+fn pool_of(sim: &Sim<Agent>, host: HostId, agent: &Agent) -> Option<Pool> {
+    let list = &agent.serf.memberlist;
+    let mut pool = Pool::default();
     for entry in list.entries().filter(|entry| entry.state != State::Left || agent.rules.memberlist.forget_left) {
-        let answerer = |protocol| view.sim.answerer(host, entry.node.ip.port(GOSSIP_PORT), protocol);
+        let answerer = |protocol| sim.answerer(host, entry.node.ip.port(GOSSIP_PORT), protocol);
         let (member_host, member) = match entry.node.name == agent.me.name {
             true => (host, agent),
             false => answerer(Protocol::Udp)
@@ -94,57 +93,13 @@ fn pool_of(view: View, host: HostId, agent: &Agent) -> Option<Pool> {
     Some(pool)
 }
 
-fn is_server_idle(view: View, host: HostId, agent: &Agent, latency: Duration) -> bool {
-    let Some(server) = agent.server.as_deref() else { return true };
-    let raft = &server.raft;
-    match raft.leader() {
-        _ if raft.is_leader() => is_leader_idle(view, host, agent, server, latency),
-        // The leader's own check covers the rest.
-        Some(ip) => view.sim.hosts().holder(ip).and_then(|leader| view.leading(leader)).is_some_and(|leader| {
-            let is_us = |peer: &Raft| std::ptr::eq(peer, raft);
-            leader.raft.followers().any(|(seat, _)| view.peer_of(leader.host, leader.raft, seat).is_some_and(is_us))
-        }),
-        None => !raft.could_win(|seat| view.peer_of(host, raft, seat)),
-    }
-}
-
-fn is_leader_idle(view: View, host: HostId, agent: &Agent, server: &Server, latency: Duration) -> bool {
-    let (raft, roster) = (&server.raft, &agent.serf.roster);
-    let known = crate::agent::SerfServers(roster, &agent.rules);
-    let is_steady = |(seat, is_caught_up)| {
-        let peer = view.peer_of(host, raft, seat);
-        let follows = |peer: &Raft| {
-            let has_applied = peer.is_committed_through(raft);
-            is_caught_up && peer.leader() == Some(agent.me.ip) && peer.term() == raft.term() && has_applied
-        };
-        if !peer.is_none_or(follows) {
-            return false;
-        }
-        if !(agent.rules.autopilot.autopilot && agent.rules.raft.raft_ids) {
-            return true;
-        }
-        let mut members = server.autopilot.candidates(&known, seat.id);
-        let (member, rival) = (members.next(), members.next());
-        let is_healthy = peer.is_some() && member.is_some_and(|member| server.autopilot.is_alive(member));
-        let is_asked_elsewhere = member.is_some_and(|member| member.ip != raft.address_of(seat));
-        let is_judged_rightly = is_healthy == server.autopilot.healthy_since(seat.id).is_some();
-        rival.is_none() && !is_asked_elsewhere && is_judged_rightly && (seat.is_voter || !is_healthy)
+fn is_server_idle<'a>(view: View<'a>, status: RaftStatus<'a, Agent>, latency: Duration) -> bool {
+    let Some(agent) = view.model(status.host).filter(|_| status.is_leader) else {
+        return idle::is_follower_idle(view, status);
     };
-    let is_prompt = raft.state().autopilot.is_none_or(|config| {
-        let is_sampled =
-            !agent.rules.raft.raft_ids || server.autopilot.sampled() == raft.configuration().servers().len();
-        is_sampled && LONGEST_SILENCE + latency * 2 <= config.last_contact_threshold && config.max_trailing_logs >= 2
-    });
-    // A sample that spans the election can find the new leader itself behind. The next one mends that.
-    let judges_itself_rightly = !(agent.rules.autopilot.autopilot && agent.rules.raft.raft_ids)
-        || server.autopilot.healthy_since(raft.id()).is_some()
-        || !server.autopilot.candidates(&known, raft.id()).any(|member| server.autopilot.is_alive(member));
-    is_prompt
-        && judges_itself_rightly
-        && view.leading(host).is_some()
-        && raft.followers().all(is_steady)
-        && !server.autopilot.may_remove_dead_servers(raft, &known)
-        && !server.has_reconciling_to_do(roster)
+    let roster = &agent.serf.roster;
+    idle::is_leader_idle(view, status, &SerfServers(roster, &agent.rules), latency)
+        && !agent.server.as_ref().is_some_and(|server| server.has_reconciling_to_do(roster))
 }
 
 /// Whether anti-entropy has nothing to write to any leader that the agent can reach.
@@ -153,6 +108,6 @@ fn is_sync_idle(view: View, host: HostId, agent: &Agent) -> bool {
     let paths = agent.servers.all().iter().map(|server| view.write_via(host, server.ip)).chain(own_path);
     // A client that is on a bad server now will rotate to a good one, so its present state must not be frozen.
     let is_on_its_way = || view.write_path(host).is_err();
-    let store = |leader| view.sim.running(leader).and_then(Agent::raft).map(Raft::state);
+    let store = |leader| view.model(leader).and_then(Agent::raft).map(Raft::state);
     paths.flatten().filter_map(store).all(|store| !agent.sync_would_change(store) && !is_on_its_way())
 }

@@ -1,253 +1,145 @@
-//! Consul as scenarios see it. This is the only part of the crate that looks across agents.
+//! Consul as scenarios see it: what it adds to the words and checks that all products on Raft share.
 
-mod admission;
-mod aftermath;
-mod attendant;
+mod block;
 mod boot;
-mod commands;
-mod conditions;
+pub mod catalog;
 mod describe;
 mod diagnosis;
-mod flaps;
-mod fleet;
-mod quorum;
-mod service;
-
-mod history;
 mod idle;
-mod invariants;
-pub mod real;
-mod repertoire;
-mod setup;
-mod verbs;
-mod view;
+mod lookup;
 
-use churnsim_hashicorp::Ticket;
-use std::collections::BTreeMap;
-
-use churnsim_engine::{HostId, Rng, Sim, Time};
-use churnsim_scenario::{
-    Caveat, Change, Cue, Definition, Done, Findings, Group, Harm, HostAction, Invariant, Membership, Node, Picks,
-    Result, Service, SettingGroup, System, Topic, Wanted, Word,
-};
-
-use self::conditions::Condition;
-use self::fleet::Fleet;
-use self::history::History;
-use self::setup::{Cluster, Selection};
-use self::verbs::Verb;
-use self::view::View;
-use crate::agent::{Agent, Answer};
-use crate::release::Behaviour;
-use crate::release::{self};
-use crate::wire::Report;
-use churnsim_hashicorp::release::{Behaviour as _, Version};
-use churnsim_hashicorp::serf::REAP_INTERVAL;
+use churnsim_engine::{HostId, Port, Time};
+use churnsim_hashicorp::cluster::{self, Cause, Cluster, ClusterId, ClusterOps, Condition, Cue, Product, Verb};
+use churnsim_hashicorp::config::{Layer, Role};
+use churnsim_hashicorp::release::{Edition, Releases, Version};
 use churnsim_hashicorp::{autopilot, memberlist, raft, serf};
+use churnsim_scenario::{Block, Caveat, Done, Invariant, Node, Picks, Reader, Result, Wanted, Word};
+use serde_json::{Map, Value};
 
-type World = churnsim_scenario::World<Consul>;
+use crate::agent::Agent;
+use crate::branch::Branch;
+use crate::config::AgentConfig;
+use crate::wire::{GOSSIP_PORT, RPC_PORT};
+use crate::{Consul, release};
 
-/// The `consul` block of a scenario.
-pub struct Consul {
-    clusters: Vec<Cluster>,
-    groups: Vec<(String, Selection)>,
-}
+type World = cluster::World<Agent>;
+type View<'a> = cluster::View<'a, Agent>;
 
-/// What a run keeps beside the agents.
-pub struct State {
-    fleet: Fleet,
-    history: History,
-    last_ticket: Ticket,
-    answers: BTreeMap<Ticket, Answer>,
-}
+impl Product for Agent {
+    type Verb = catalog::Verb;
+    type Condition = catalog::Registered;
+    type Polled = catalog::Polled;
 
-impl System for Consul {
-    type Process = Agent;
-    type State = State;
-    type Verb = Verb;
-    type Condition = Condition;
+    const KEY: &str = "consul";
+    const BLOCK: Block = block::BLOCK;
+    const VERBS: &[Word<Consul, Verb<Self>>] = &[
+        Verb::ADD,
+        Verb::SET_CONFIG,
+        Verb::UPGRADE,
+        Word { doc: "`consul leave`, until the process has exited", ..Verb::LEAVE },
+        Word { doc: "`consul join`", ..Verb::JOIN },
+        Word { doc: "`consul force-leave`", ..Verb::FORCE_LEAVE },
+        Verb::MAKE_LEADER,
+        Verb::PUT,
+        Verb::GET,
+        catalog::REGISTER,
+        Word { doc: "`consul operator raft remove-peer`", ..Verb::REMOVE_PEER },
+        catalog::DEREGISTER,
+        Verb::RECOVER_PEERS,
+        Word {
+            doc: "`consul operator autopilot set-config`. Once a cluster has booted, config files no longer change these",
+            ..Verb::SET_AUTOPILOT
+        },
+    ];
+    const CONDITIONS: &[Word<Consul, Condition<Self>>] = &[
+        Condition::LEADER,
+        Condition::FAILURE_TOLERANCE,
+        Condition::LEADER_CHANGES,
+        Condition::VOTER,
+        Condition::PEER,
+        Condition::VOTERS,
+        Condition::MEMBER,
+        Condition::REQUEST_OK,
+        catalog::REGISTERED,
+        Word {
+            doc: "The leader found every server healthy at its last look, which can be 2 s old. Never true before Consul 1.0",
+            ..Condition::AUTOPILOT_HEALTHY
+        },
+    ];
+    const INVARIANTS: &[Invariant<Consul>] = &[
+        Consul::QUORUM_KEPT,
+        lookup::LEADER_IN_LOOKUP,
+        lookup::LOOKUP_MATCHES_MEMBERS,
+        Consul::ONE_LEADER_PER_TERM,
+        Consul::ACKED_WRITES_SURVIVE,
+        Consul::LEADER_AVAILABLE,
+        Consul::REQUESTS_SUCCEED,
+        Consul::MEMBERS_CONVERGE,
+        Consul::NO_FLAPPING,
+        Consul::VOTERS_MATCH,
+        catalog::CATALOG_MATCHES_AGENTS,
+        Consul::CLUSTERS_ISOLATED,
+    ];
+    const PORTS: &[Port] = &[RPC_PORT, GOSSIP_PORT];
+    const BRANCHES: &[&str] = constcat::concat_slices!(
+        [&str]: memberlist::Branch::ALL, serf::Branch::ALL, raft::Branch::ALL, autopilot::Branch::ALL, Branch::ALL
+    );
+    const AGREED: &[&str] = &["members", "raft.leader", "raft.peers", "lookup"];
+    const MOVES: &str = include_str!("moves.yaml");
+    const RELEASES: Releases = release::RELEASES;
 
-    const KEY: &'static str = "consul";
-    const VERBS: &'static [Word<Self, Verb>] = verbs::WORDS;
-    const CONDITIONS: &'static [Word<Self, Condition>] = conditions::WORDS;
-    const INVARIANTS: &'static [Invariant<Self>] = invariants::ALL;
-
-    const HARMS: &'static [(&'static str, Harm)] = invariants::HARMS;
-    const SERVICE: Option<fn(&World, &mut Findings) -> Service> = Some(service::measure);
-    const SETTINGS: &'static [SettingGroup] = crate::config::keys::UNREAD;
-
-    const PORTS: &'static [churnsim_engine::Port] = &[crate::wire::RPC_PORT, crate::wire::GOSSIP_PORT];
-
-    const BRANCHES: &'static [&'static str] = constcat::concat_slices!([&str]: memberlist::Branch::ALL, serf::Branch::ALL, raft::Branch::ALL, crate::branch::Branch::ALL, autopilot::Branch::ALL);
-
-    const AGREED: &'static [&'static str] = &["members", "raft.leader", "raft.peers", "lookup"];
-
-    fn read(block: &Node, notes: &mut Vec<String>) -> Result<Self> {
-        setup::read(block, notes)
-    }
-
-    fn summary(&self) -> String {
-        self.clusters.iter().map(Cluster::summary).collect::<Vec<_>>().join("; ")
-    }
-
-    fn evidence(&self) -> Option<String> {
-        let mut evidence: Vec<String> =
-            self.clusters.iter().map(|cluster| release::evidence(cluster.version)).collect();
-        evidence.dedup();
-        Some(evidence.join("; "))
-    }
-
-    fn caveats(&self) -> Vec<Caveat> {
-        self.clusters.iter().flat_map(Cluster::caveats).collect()
-    }
-
-    fn vacuous_invariants(&self) -> Vec<(&'static str, &'static str)> {
-        Vec::from_iter((self.clusters.len() == 1).then_some(("clusters_isolated", "there is only one cluster")))
-    }
-
-    fn membership(&self, group: Group, handle: &str) -> Membership {
-        self.place_of(handle)
-            .map_or(Membership::Never, |(cluster, role)| self.groups[group.0].1.membership(cluster, role))
-    }
-
-    fn node_names(&self) -> Vec<(String, String)> {
-        let configs = self.clusters.iter().flat_map(|cluster| &cluster.node_configs);
-        configs.filter_map(|(handle, layer)| Some((layer.node_name()?, handle.clone()))).collect()
-    }
-
-    fn reference() -> Vec<(Topic, Vec<Definition>)> {
-        let switches = Behaviour::SWITCHES.iter().map(|switch| {
-            let releases: Vec<String> = [switch.since].iter().chain(switch.backports).map(Version::to_string).collect();
-            Definition::plain(switch.name, releases.join(", "), switch.doc)
-        });
-        let versions = vec![
-            Definition::plain(
-                release::RECORDED,
-                "recordings",
-                "Outcomes and timings are checked against the real binary",
-            ),
-            Definition::plain(
-                format!("{}..{}", release::OLDEST, release::NEWEST),
-                "upstream source",
-                "Each release has the switches that are dated up to it. Nothing else tells releases apart",
-            ),
-            Definition::plain("later", "none", format!("Modelled as {}, and the verdict says so", release::NEWEST)),
-        ];
-        let settings =
-            [crate::config::modelled_keys()].into_iter().chain(Self::SETTINGS.iter().map(SettingGroup::definition));
-        vec![(Topic::Settings, settings.collect()), (Topic::Switches, switches.collect()), (Topic::Versions, versions)]
-    }
-
-    fn repertoire(&self) -> churnsim_scenario::Repertoire {
-        repertoire::of(self)
-    }
-
-    fn handles(&self) -> Vec<String> {
-        self.clusters.iter().flat_map(|cluster| cluster.initial_hosts().map(|(_, handle)| handle)).collect()
-    }
-
-    fn groups(&self) -> Vec<String> {
-        self.groups.iter().map(|(word, _)| word.clone()).collect()
-    }
-
-    fn build(&self, sim: &mut Sim<Agent>, handles: &[String]) -> State {
-        let fleet = Fleet::build(self, sim, handles);
-        State {
-            fleet,
-            history: History::new(self.clusters.len()),
-            last_ticket: Ticket::default(),
-            answers: BTreeMap::new(),
+    fn base_config(role: Role, servers: u32) -> AgentConfig {
+        match role {
+            Role::Server => AgentConfig { bootstrap_expect: servers, ..AgentConfig::default() },
+            Role::Client => AgentConfig { services: vec!["web".into()], ..AgentConfig::default() },
         }
     }
 
-    fn select(world: &World, group: Group, rng: &mut Rng) -> Vec<HostId> {
-        View::of(world).select(world.system.groups[group.0].1, rng)
+    fn notes(cluster: &Cluster<Self>) -> Vec<String> {
+        block::notes(cluster)
     }
 
-    fn start(world: &mut World, host: HostId) {
-        world.state.fleet.start(&mut world.sim, host);
+    fn caveats(cluster: &Cluster<Self>, layer: &Layer<AgentConfig>, role: Option<Role>) -> Vec<Caveat> {
+        block::caveats(cluster, layer, role)
     }
 
-    async fn act(cue: &Cue<'_, Self>, host: HostId, action: &HostAction) -> Done {
-        commands::act(cue, host, action).await
+    fn admit_upgrade(reader: &mut Reader<Consul>, cluster: &Cluster<Self>, roles: &[Role], to: &Node) -> Result<()> {
+        block::admit_upgrade(reader, cluster, roles, to)
     }
 
-    async fn boot(cue: &Cue<'_, Self>) -> Done {
-        boot::boot(cue).await
+    fn upgrade_obstacle(from: Version, to: Version, edition: Edition) -> Option<String> {
+        release::upgrade_obstacle(from, to, edition)
     }
 
-    async fn perform(cue: &Cue<'_, Self>, verb: &Verb) -> Done<Vec<HostId>> {
-        commands::perform(cue, verb).await
+    async fn perform<D: ClusterOps<Self>>(cue: &Cue<'_, Self, D>, verb: &catalog::Verb) -> Done {
+        catalog::perform(cue, verb).await
     }
 
-    async fn follow_up(cue: &Cue<'_, Self>) {
-        aftermath::follow_up(cue).await;
+    async fn follow_up<D: ClusterOps<Self>>(cue: &Cue<'_, Self, D>, cluster: ClusterId) {
+        catalog::welcome_client(cue, cluster).await;
     }
 
-    fn holds(world: &World, condition: &Condition, picks: &Picks) -> bool {
-        condition.holds(View::of(world), picks)
+    async fn launch_clients(cue: &Cue<'_, Self>, servers: &[HostId], clients: &[HostId]) -> Done {
+        boot::launch_clients(cue, servers, clients).await
     }
 
-    fn observe(world: &mut World, host: HostId, report: Report) -> Change {
-        let change = match &report {
-            Report::Serf(serf::Report::Member(_, name, _))
-                if world.state.fleet.host_named(*name).is_some_and(|member| world.state.fleet.is_server(member))
-                    && world.state.fleet.is_server(host) =>
-            {
-                Change::Major
-            }
-            Report::Serf(serf::Report::Member(..) | serf::Report::Intent) | Report::Catalog(..) => Change::Bulk,
-            Report::Lookup
-            | Report::Serf(serf::Report::ShutDown)
-            | Report::Raft(
-                raft::Report::Leader
-                | raft::Report::Elected { .. }
-                | raft::Report::Configuration
-                | raft::Report::Added(_)
-                | raft::Report::Removed(_),
-            )
-            | Report::Local => Change::Major,
-            Report::Raft(_) | Report::Autopilot(_) | Report::ServerOrder | Report::Answer(..) => Change::Minor,
-        };
-        match report {
-            Report::Answer(ticket, answer) => drop(world.state.answers.insert(ticket, answer)),
-            report => world.state.history.note(&world.sim, &world.state.fleet, host, &report),
-        }
-        change
+    fn holds(view: View, catalog::Registered(nodes): &catalog::Registered, picks: &Picks) -> bool {
+        picks[*nodes].iter().all(|&host| catalog::is_registered(view, host))
     }
 
-    fn begin(world: &mut World) {
-        world.state.history.begin();
-        // A cluster in service has had events since its first joins, and those flush Serf's snapshots.
-        for host in world.existing_hosts() {
-            if let Some(agent) = world.sim.process_mut(host) {
-                agent.serf.roster.snapshot.flush();
-            }
-        }
+    fn why_no_bootstrap(view: View, cluster: ClusterId) -> String {
+        diagnosis::why_no_bootstrap(view, cluster)
     }
 
-    fn idle_until(world: &World) -> Option<Time> {
-        idle::claim(View::of(world))
+    fn why_apart(view: View, host: HostId, other: HostId) -> Option<Cause> {
+        diagnosis::why_apart(view, host, other)
     }
 
-    fn long_timers_end(world: &World) -> Option<Time> {
-        let reaps = world.running().flat_map(|(_, agent)| agent.serf.roster.departed().map(|(_, due)| due));
-        reaps.max().map(|due| due.max(world.sim.now()) + REAP_INTERVAL)
+    fn idle_until(view: View) -> Option<Time> {
+        idle::claim(view)
     }
 
-    fn is_cut_off(world: &World, host: HostId) -> bool {
-        View::of(world).is_cut_off(host)
-    }
-
-    fn role(world: &World, host: HostId) -> &'static str {
-        world.sim.process(host).and_then(Agent::raft).map_or("client", |raft| raft.role_name())
-    }
-
-    fn describe(world: &World, host: HostId) -> serde_json::Map<String, serde_json::Value> {
-        Self::describe_wanted(world, host, Wanted::All)
-    }
-
-    fn describe_wanted(world: &World, host: HostId, wanted: Wanted) -> serde_json::Map<String, serde_json::Value> {
-        describe::host(View::of(world), host, wanted)
+    fn describe(view: View, host: HostId, wanted: Wanted) -> Map<String, Value> {
+        describe::host(view, host, wanted)
     }
 }

@@ -38,6 +38,11 @@ impl Autopilot {
         self.health.iter().find(|server| server.id == id)?.healthy_since
     }
 
+    /// Whether its release and Raft's protocol let it judge servers at all.
+    pub fn is_sampling(&self, raft: &Raft<impl Application>) -> bool {
+        self.rules.autopilot && raft.rules().raft_ids
+    }
+
     /// How many servers the last sample covered.
     pub fn sampled(&self) -> usize {
         self.health.len()
@@ -73,7 +78,7 @@ impl Autopilot {
         raft: &Raft<A>,
         delegate: &mut impl Delegate<A>,
     ) {
-        if !raft.rules().raft_ids {
+        if !self.is_sampling(raft) {
             return;
         }
         self.round.0 += 1;

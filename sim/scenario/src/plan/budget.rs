@@ -17,7 +17,7 @@ pub(crate) struct Budget {
 impl Budget {
     pub(super) fn read(node: &Node) -> Result<Self> {
         node.entries().map_err(|error| error.help("write `budget: { longest_outage: 10s }`"))?;
-        node.fields(Figure::ALL.map(Figure::name))?;
+        node.fields(crate::keys::names(crate::keys::BUDGET))?;
         let time = |node: &Node| if node.key().trim() == "0" { Ok(Duration::ZERO) } else { node.duration() };
         Ok(Self {
             outage: node.read(Figure::Outage.name(), time)?,

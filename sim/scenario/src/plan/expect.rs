@@ -6,6 +6,7 @@ use churnsim_engine::Share;
 use indexmap::IndexSet;
 
 use super::Invariants;
+use crate::keys::{self, names};
 use crate::{Node, Outcome, Result, Run, System};
 
 /// What a sweep of a variant must show. An `error` outcome never meets it.
@@ -39,7 +40,7 @@ impl Expect {
             let help = "write `pass`, or a map such as `{ violates: [leader_available] }`";
             return node.choice(&[("pass", ())]).map(|()| Self::Pass).map_err(|error| error.help(help));
         }
-        node.fields(["violates", "share", "holds", "stuck"])?;
+        node.fields(names(keys::EXPECT))?;
         let name = |word: &Node| match word.text()?.trim() {
             name if invariants.is_off(name) => Err(word.error(format!("`{name}` is switched off in this variant"))),
             name if invariants.names().any(|known| known == name) => {

@@ -5,6 +5,7 @@ use churnsim_engine::DurationRange;
 use indexmap::IndexMap;
 
 use super::{Condition, Reader, Slots};
+use crate::keys::{self, names};
 use crate::{Harm, Harms, Node, Result, Severity, System, Window};
 
 /// Violated by a false `assert` step, and by a `must_fail` step that succeeds.
@@ -90,8 +91,8 @@ impl<S: System> Invariants<S> {
     }
 
     /// The system's harms, and then the others.
-    pub fn harms(&self) -> Harms {
-        let listed = S::HARMS.iter().map(|(name, harm)| ((*name).to_owned(), harm.clone()));
+    pub fn harms(&self, system: &S) -> Harms {
+        let listed = system.presentation().harms().iter().map(|(name, harm)| ((*name).to_owned(), harm.clone()));
         let mut harms: IndexMap<String, Harm> = listed.collect();
         for Watched { name, check, .. } in &self.watched {
             let severity = if matches!(check, Check::Own { .. }) { Severity::OwnCheck } else { Severity::Latent };
@@ -117,7 +118,7 @@ impl<S: System> Invariants<S> {
         let index = self.watched.iter().position(|watched| watched.name == name);
         let is_known = index.is_some() || common_names().any(|common| common == name);
         if setting.is_map() {
-            setting.fields(["holds", "within"])?;
+            setting.fields(names(keys::INVARIANT))?;
         }
         if let Some(holds) = setting.get("holds") {
             return self.define(reader, key, holds, setting.read("within", Node::duration_range)?);

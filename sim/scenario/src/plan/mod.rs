@@ -2,12 +2,12 @@
 
 mod budget;
 mod condition;
-mod demands;
 mod expect;
 mod expr;
 mod invariants;
 mod reach;
 mod reader;
+mod requirements;
 mod step;
 mod verbs;
 
@@ -17,18 +17,18 @@ use churnsim_engine::{DurationRange, Network, Share};
 
 pub(crate) use budget::Budget;
 pub(crate) use condition::Condition;
-pub use demands::Demand;
 pub use expect::Expect;
 pub(crate) use expr::{Exprs, Memo, describe_host};
 pub(crate) use invariants::{ASSERT, BUDGET, COMMON, Check, FOLLOW_UP, Invariants, SETTLES, Watched};
 pub use reach::Reach;
 pub use reader::{Drawn, Nodes, Reader};
 pub(crate) use reader::{Selector, Slots};
-pub use step::MODIFIERS;
+pub use requirements::Requirement;
 pub(crate) use step::{Expectation, Step};
 pub(crate) use verbs::{Action, Destination, Keep, Order, Traffic};
 
 use crate::caveat::Ignored;
+use crate::keys::{self, names};
 use crate::{Errors, Harms, Node, Result, System};
 
 const MOST_ZONES: u32 = 100;
@@ -79,12 +79,15 @@ impl<S: System> Plan<S> {
     pub fn read(root: &Node) -> std::result::Result<Self, Errors> {
         let mut notes = Vec::new();
         let block = root.need(S::KEY)?;
+        if !S::BLOCK.keys.is_empty() && block.is_map() {
+            block.fields(names(S::BLOCK.keys))?;
+        }
         let system = Arc::new(S::read(block, &mut notes)?);
         let zones = root.read("zones", |zones| zones.count_in(1..=MOST_ZONES))?.unwrap_or(0) as usize;
         let mut reader = Reader::new(Arc::clone(&system), (0..zones).map(Zone).collect(), block)?;
         reader.ignored = root.read("ignore", Ignored::read)?.unwrap_or_default();
         reader.notes.extend(notes);
-        system.caveats().into_iter().for_each(|caveat| reader.caveat(caveat));
+        system.input().caveats().into_iter().for_each(|caveat| reader.caveat(caveat));
         let budget = reader.errors.keep(root.read("budget", read_budget::<S>)).flatten().unwrap_or_default();
         let (latency, loss) = reader.errors.keep(read_network(root)).unwrap_or((Network::DEFAULT_LATENCY, Share::NONE));
         let begin = root.read("begin", |node| node.choice(&[("settled", Begin::Settled), ("stopped", Begin::Stopped)]));
@@ -108,6 +111,7 @@ impl<S: System> Plan<S> {
         }
         let exprs = reader.finish();
         reader.errors.or(Self {
+            harms: invariants.harms(&system),
             system,
             handles: reader.handles.into_iter().collect(),
             latency,
@@ -116,7 +120,6 @@ impl<S: System> Plan<S> {
             steps,
             zones,
             budget,
-            harms: invariants.harms(),
             ignored: reader.ignored.names(),
             assertions: reader.assertions,
             invariants,
@@ -131,7 +134,7 @@ impl<S: System> Plan<S> {
 }
 
 fn read_budget<S: System>(node: &Node) -> Result<Budget> {
-    if S::SERVICE.is_none() {
+    if S::MONITORING.service().is_none() {
         return Err(node.error(format!("{} does not measure impact, so it cannot be held to a budget", S::KEY)));
     }
     Budget::read(node)
@@ -139,7 +142,7 @@ fn read_budget<S: System>(node: &Node) -> Result<Budget> {
 
 /// The invariants that cannot break in this variant, each with the reason.
 fn vacuous_invariants<S: System>(reader: &Reader<S>, budget: Budget) -> Vec<(&'static str, &'static str)> {
-    let mut vacuous = reader.system.vacuous_invariants();
+    let mut vacuous = reader.system.input().vacuous_invariants();
     vacuous.extend(budget.is_empty().then_some((BUDGET, "there is no `budget`")));
     vacuous.extend((reader.assertions == 0).then_some((ASSERT, "no step asserts anything")));
     vacuous
@@ -147,7 +150,7 @@ fn vacuous_invariants<S: System>(reader: &Reader<S>, budget: Budget) -> Vec<(&'s
 
 fn read_network(root: &Node) -> Result<(DurationRange, Share)> {
     let Some(network) = root.get("network") else { return Ok((Network::DEFAULT_LATENCY, Share::NONE)) };
-    network.fields(["latency", "loss"])?;
+    network.fields(names(keys::NETWORK))?;
     let latency = network.read("latency", Node::duration_range)?.unwrap_or(Network::DEFAULT_LATENCY);
     Ok((latency, network.read("loss", Node::share)?.unwrap_or_default()))
 }

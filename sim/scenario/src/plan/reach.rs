@@ -54,7 +54,7 @@ impl<S: System> Reader<S> {
         let mut reach = Reach::default();
         for (word, selector) in &self.slots.nodes[nodes.0] {
             let membership = |handle: &str| match selector {
-                Selector::Group(group) => self.system.membership(*group, handle),
+                Selector::Group(group) => self.system.input().membership(*group, handle),
                 Selector::All => Membership::Always,
                 _ => Membership::Sometimes,
             };

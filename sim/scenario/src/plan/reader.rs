@@ -84,7 +84,7 @@ pub struct Reader<S: System> {
 
 impl<S: System> Reader<S> {
     pub(super) fn new(system: Arc<S>, zones: Vec<Zone>, block: &Node) -> Result<Self> {
-        let configured_names: IndexMap<String, String> = system.node_names().into_iter().collect();
+        let configured_names: IndexMap<String, String> = system.input().node_names().into_iter().collect();
         let reach = |(name, handle): (&String, &String)| (name.clone(), Reach::exactly([handle.clone()]));
         let mut reader = Self {
             zones,
@@ -242,7 +242,7 @@ impl<S: System> Reader<S> {
             });
         }
         self.note_unread_changes();
-        self.ignored.check(S::SETTINGS, &mut self.errors);
+        self.ignored.check(self.system.input().settings(), &mut self.errors);
         Exprs::compile(std::mem::take(&mut self.exprs), &self.handles, &mut self.errors)
     }
 

@@ -5,10 +5,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::reader::Times;
 use super::{Action, Drawn, Reach, Reader, Slots};
+use crate::keys::{MODIFIERS, is_modifier, names};
 use crate::{HostAction, Node, Result, System, limits};
-
-/// The keys beside a verb.
-pub const MODIFIERS: [&str; 7] = ["name", "as", "timeout", "measure", "may_fail", "must_fail", "for"];
 
 const MOST_MEMORIES: usize = 16;
 
@@ -107,11 +105,12 @@ impl<S: System> Reader<S> {
     }
 
     fn step(&mut self, node: &Node) -> Result<Step<S>> {
-        let (verb, value) = find_verb::<S>(node)?;
+        let refused = self.system.input().refused_verbs();
+        let (verb, value) = find_verb::<S>(node, refused)?;
         let earlier_handles = self.handles.len();
         let action = match S::VERBS.iter().find(|word| word.name == verb.key()) {
             Some(word) => Action::System(word.parse(self, verb, value)?),
-            None if S::REFUSED_VERBS.contains(&verb.key()) => {
+            None if refused.contains(&verb.key()) => {
                 return Err(verb.error(format!("`{verb}` does not apply to {}", S::KEY)));
             }
             None => {
@@ -182,7 +181,7 @@ impl<S: System> Reader<S> {
 }
 
 /// The one key of a step that is a verb, and its value.
-fn find_verb<S: System>(step: &Node) -> Result<(&Node, Option<&Node>)> {
+fn find_verb<'a, S: System>(step: &'a Node, refused: &[&str]) -> Result<(&'a Node, Option<&'a Node>)> {
     let common = Action::<S>::WORDS.iter().map(|word| word.name);
     let known = common.chain(S::VERBS.iter().map(|word| word.name));
     let mut keys: Vec<(&Node, Option<&Node>)> = match step.as_text() {
@@ -192,19 +191,19 @@ fn find_verb<S: System>(step: &Node) -> Result<(&Node, Option<&Node>)> {
             entries.iter().map(|(key, value)| (key, Some(value))).collect()
         }
     };
-    keys.retain(|(key, value)| value.is_none() || !MODIFIERS.contains(&key.key()));
+    keys.retain(|(key, value)| value.is_none() || !is_modifier(key.key()));
     let (verbs, others): (Vec<_>, Vec<_>) =
         keys.into_iter().partition(|(key, _)| known.clone().any(|v| v == key.key()));
     match (verbs.as_slice(), others.first()) {
         ([], Some((key, None))) if key.key().contains([' ', ':']) => {
             Err(key.expected("a step").help("write a colon and a space after the verb, as in `restart: s1`"))
         }
-        ([], Some((key, _))) => Err(key.unknown("verb", known.filter(|verb| !S::REFUSED_VERBS.contains(verb)))),
-        ([(verb, _), ..], Some((key, _))) => Err(match crate::suggest(key.key(), MODIFIERS) {
-            Some(_) => key.unknown("key", MODIFIERS),
+        ([], Some((key, _))) => Err(key.unknown("verb", known.filter(|verb| !refused.contains(verb)))),
+        ([(verb, _), ..], Some((key, _))) => Err(match crate::suggest(key.key(), names(MODIFIERS)) {
+            Some(_) => key.unknown("key", names(MODIFIERS)),
             None => key.error(format!("unknown key {} beside `{verb}`", key.mention())).help(format!(
                 "a verb's own fields go inside it, as in `{verb}: {{ FIELD: ... }}`; beside it stand only {}",
-                MODIFIERS.join(", ")
+                Vec::from_iter(names(MODIFIERS)).join(", ")
             )),
         }),
         ([verb], None) => Ok(*verb),

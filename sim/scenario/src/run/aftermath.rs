@@ -3,6 +3,7 @@
 use churnsim_engine::{Duration, Time};
 
 use super::conditions::SETTLING_TIME;
+use super::findings::Plain;
 use super::stage::{PATIENCE, Stage};
 use super::watch::Watch;
 use crate::plan::{FOLLOW_UP, SETTLES};
@@ -30,7 +31,11 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
     fn settle_and_follow_up(&self, cue: &Cue<'a, S, D>, watch: &mut Watch) -> Result<(), RunError> {
         self.trace(|| Entry::Wait("aftermath: wait until settled".into()));
         if self.drive(Some(watch), cue.within(SETTLE_TIMEOUT, self.until_settled(Duration::ZERO)))?.is_err() {
-            self.violate(SETTLES, None, format!("the system was still changing after a wait of {SETTLE_TIMEOUT}"));
+            self.violate(
+                SETTLES,
+                None,
+                &Plain("restless", format!("the system was still changing after a wait of {SETTLE_TIMEOUT}")),
+            );
         }
         // The checks could cure what is still within its window, and so hide it.
         self.close_windows(watch)?;

@@ -10,9 +10,10 @@ use std::task::Poll;
 
 use churnsim_engine::{Duration, DurationRange, HostId, Rng, Time};
 
+use super::findings::{Plain, caller_kind};
 use super::stage::Stage;
 use crate::plan::FOLLOW_UP;
-use crate::{Done, Driver, Entry, Failure, Picks, RunError, System, World};
+use crate::{Breach, Done, Driver, Entry, Failure, Picks, RunError, System, World};
 
 /// A step's access to the run.
 pub struct Cue<'a, S: System, D: Driver<S> = World<S>> {
@@ -92,9 +93,15 @@ impl<S: System, D: Driver<S>> Cue<'_, S, D> {
     }
 
     /// Records that one of the aftermath's checks has failed.
-    pub fn fail_follow_up(&self, node: Option<HostId>, detail: String) {
-        self.stage.violate(FOLLOW_UP, node, detail);
+    pub fn report_follow_up(&self, node: Option<HostId>, breach: &dyn Breach) {
+        self.stage.violate(FOLLOW_UP, node, breach);
         self.stage.has_found_damage.set(true);
+    }
+
+    /// The same, with just a reason. All failures from one call are of one kind.
+    #[track_caller]
+    pub fn fail_follow_up(&self, node: Option<HostId>, detail: String) {
+        self.report_follow_up(node, &Plain(&caller_kind(), detail));
     }
 
     /// Ends the run with the outcome `error`.

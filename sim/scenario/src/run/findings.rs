@@ -28,6 +28,35 @@ impl From<(HostId, HostId)> for Subject {
     }
 }
 
+/// One way in which an invariant is false. It displays as the reason, in plain words.
+pub trait Breach: std::fmt::Display {
+    /// Its kind, such as `not_listed`. Failures of one kind count as the same. A `/` and the kind of its cause may follow.
+    fn kind(&self) -> String;
+
+    /// The state that it rests on. `--why` begins with whatever last wrote it.
+    fn cause_keys(&self) -> Vec<Key> {
+        Vec::new()
+    }
+}
+
+/// A kind, and a reason.
+#[derive(derive_more::Display)]
+#[display("{_1}")]
+pub(crate) struct Plain<'a, R>(pub &'a str, pub R);
+
+impl<R: std::fmt::Display> Breach for Plain<'_, R> {
+    fn kind(&self) -> String {
+        self.0.to_owned()
+    }
+}
+
+/// The kind of a failure that has none: the place in the source that reports it.
+#[track_caller]
+pub(crate) fn caller_kind() -> String {
+    let place = std::panic::Location::caller();
+    format!("{}:{}", place.file().rsplit(['/', '\\']).next().unwrap_or_default(), place.line())
+}
+
 /// Collects the subjects for which a condition is false.
 #[derive(Debug)]
 pub struct Findings {
@@ -36,8 +65,10 @@ pub struct Findings {
     /// The subject whose reason is wanted. Reasons are formatted only once a violation is recorded.
     pub(super) wanted: Option<Subject>,
     pub(super) reason: Option<String>,
-    pub(super) grounds: Vec<Key>,
+    pub(super) kind: String,
+    pub(super) cause_keys: Vec<Key>,
     pub(super) is_vacuous: bool,
+    pub(super) is_blind: bool,
     pub(super) since: Time,
 }
 
@@ -48,27 +79,44 @@ impl Default for Findings {
             recheck: Time::NEVER,
             wanted: None,
             reason: None,
-            grounds: Vec::new(),
+            kind: String::new(),
+            cause_keys: Vec::new(),
             is_vacuous: false,
+            is_blind: false,
             since: Time::NEVER,
         }
     }
 }
 
 impl Findings {
-    /// Notes that the condition is false for a subject, and why, in plain words.
-    pub fn fail(&mut self, subject: impl Into<Subject>, reason: impl FnOnce() -> String) {
-        let subject = subject.into();
-        self.subjects.push(subject);
-        if self.wanted == Some(subject) && self.reason.is_none() {
-            self.reason = Some(reason());
+    /// Notes that the condition is false for a subject, and how. The breach is built only if it is to be recorded.
+    pub fn report<B: Breach>(&mut self, subject: impl Into<Subject>, breach: impl FnOnce() -> B) {
+        if self.is_reason_wanted(subject.into()) {
+            let breach = breach();
+            self.reason = Some(breach.to_string());
+            self.kind = breach.kind();
+            self.cause_keys.extend(breach.cause_keys());
         }
+    }
+
+    /// Like [`Findings::report`], with just a reason in plain words. All failures from one call are of one kind.
+    #[track_caller]
+    pub fn fail(&mut self, subject: impl Into<Subject>, reason: impl FnOnce() -> String) {
+        if self.is_reason_wanted(subject.into()) {
+            self.reason = Some(reason());
+            self.kind = caller_kind();
+        }
+    }
+
+    fn is_reason_wanted(&mut self, subject: Subject) -> bool {
+        self.subjects.push(subject);
+        self.wanted == Some(subject) && self.reason.is_none()
     }
 
     /// Names the state that the last [`Findings::fail`] rests on. `--why` begins with whatever last wrote it.
     pub fn because<K: IntoIterator<Item = Key>>(&mut self, keys: impl FnOnce() -> K) {
         if self.wanted.is_some() && self.subjects.last() == self.wanted.as_ref() {
-            self.grounds.extend(keys());
+            self.cause_keys.extend(keys());
         }
     }
 
@@ -83,6 +131,16 @@ impl Findings {
     /// throughout a run has not held in it.
     pub fn nothing_to_check(&mut self) {
         self.is_vacuous = true;
+    }
+
+    /// Says that the driver does not show what it would take to know that the invariant holds.
+    pub fn cannot_see(&mut self) {
+        self.is_blind = true;
+    }
+
+    /// Whether a check has said [`Findings::cannot_see`].
+    pub fn is_blind(&self) -> bool {
+        self.is_blind
     }
 
     /// Asks to be checked again at that time, even if nothing has changed by then.

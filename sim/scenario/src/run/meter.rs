@@ -2,6 +2,7 @@
 
 use churnsim_engine::{Duration, Key, Share, Time};
 
+use super::findings::Plain;
 use super::stage::Stage;
 use crate::plan::BUDGET;
 use crate::{Driver, Entry, Figure, Findings, Impact, Service, System};
@@ -57,8 +58,8 @@ impl Meter {
             (None, false) => {
                 self.down_since = Some(now);
                 if stage.is_traced {
-                    let (reason, grounds) = self.cause(stage);
-                    stage.trace_outage(format!("no write can succeed: {reason}"), grounds);
+                    let (reason, cause_keys) = self.cause(stage);
+                    stage.trace_outage(format!("no write can succeed: {reason}"), cause_keys);
                 }
             }
             (Some(since), true) => {
@@ -82,7 +83,11 @@ impl Meter {
         let is_endless = self.down_since.is_some() && is_outage_bounded
             || self.service.failing != Share::NONE && budget.client_outage.is_some();
         if is_endless && !self.is_over_budget {
-            self.exceed(stage, "writes still fail when the procedure is over, which no budget allows".to_owned());
+            self.exceed(
+                stage,
+                Figure::Outage,
+                "writes still fail when the procedure is over, which no budget allows".to_owned(),
+            );
         }
         let whole_millis = |time: Duration| Duration::millis(time.as_micros().div_ceil(1000));
         Impact {
@@ -119,32 +124,38 @@ impl Meter {
             (Figure::ClientOutage, budget.client_outage, self.client_outage()),
         ];
         let too_long = times.into_iter().find_map(|(figure, bound, spent)| {
-            bound.filter(|&bound| spent > bound).map(|bound| format!("{} passes its budget of {bound}", figure.name()))
+            bound
+                .filter(|&bound| spent > bound)
+                .map(|bound| (figure, format!("{} passes its budget of {bound}", figure.name())))
         });
         let too_many = budget.elections.filter(|&most| self.service.elections > most);
-        let too_many = too_many.map(|most| format!("election {} passes the budget of {most}", self.service.elections));
+        let too_many = too_many.map(|most| {
+            (Figure::Elections, format!("election {} passes the budget of {most}", self.service.elections))
+        });
         let too_few = self.least_tolerance.zip(budget.least_tolerance).filter(|(left, least)| left < least);
-        let too_few = too_few.map(|(left, least)| format!("{left} more can be lost, and the budget asks for {least}"));
-        if let Some(excess) = too_long.or(too_many).or(too_few) {
-            self.exceed(stage, excess);
+        let too_few = too_few.map(|(left, least)| {
+            (Figure::LeastTolerance, format!("{left} more can be lost, and the budget asks for {least}"))
+        });
+        if let Some((figure, excess)) = too_long.or(too_many).or(too_few) {
+            self.exceed(stage, figure, excess);
         }
     }
 
-    fn exceed<S: System, D: Driver<S>>(&mut self, stage: &Stage<S, D>, excess: String) {
+    fn exceed<S: System, D: Driver<S>>(&mut self, stage: &Stage<S, D>, figure: Figure, excess: String) {
         self.is_over_budget = true;
-        let (reason, grounds) = self.cause(stage);
+        let (reason, cause_keys) = self.cause(stage);
         let detail = if reason.is_empty() { excess } else { format!("{excess}: {reason}") };
-        stage.violate_because(BUDGET, None, detail, grounds);
+        stage.violate_because(BUDGET, None, &Plain(figure.name(), detail), cause_keys);
     }
 
     /// Why no write can succeed now, if none can, and the state that this rests on.
     fn cause<S: System, D: Driver<S>>(&self, stage: &Stage<S, D>) -> (String, Vec<Key>) {
         let mut findings = Findings { wanted: self.findings.subjects.first().copied(), ..Findings::default() };
         stage.driver.borrow().service(&mut findings);
-        if findings.grounds.is_empty() {
-            findings.grounds = Stage::<S, D>::default_grounds(None);
+        if findings.cause_keys.is_empty() {
+            findings.cause_keys = Stage::<S, D>::default_cause_keys(None);
         }
-        (findings.reason.unwrap_or_default(), findings.grounds)
+        (findings.reason.unwrap_or_default(), findings.cause_keys)
     }
 
     /// The first instant at which a time would be over its budget, if nothing changed.

@@ -21,7 +21,7 @@ pub use self::causes::{Happening, History, Sort};
 pub use self::film::{FieldValue, Film, Lane};
 pub use self::states::State;
 pub use cue::{Cue, try_all};
-pub use findings::{Findings, Subject};
+pub use findings::{Breach, Findings, Subject};
 pub use picks::Picks;
 pub use stage::Options;
 pub use verdict::{Draw, Entry, Measure, Moment, Outcome, Run, RunError, Stuck, Violation};

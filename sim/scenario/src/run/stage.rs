@@ -11,7 +11,7 @@ use super::film::Frame;
 use super::watch::Watch;
 use super::zones::Zones;
 use crate::plan::{ASSERT, BUDGET, Begin, COMMON, Memo};
-use crate::{Cue, Driver, Entry, Picks, Plan, Run, RunError, Stuck, System, Violation, Wake, limits};
+use crate::{Breach, Cue, Driver, Entry, Picks, Plan, Run, RunError, Stuck, System, Violation, Wake, limits};
 
 /// How long the boot may take, and how long windows that keep opening may prolong a run.
 pub(super) const PATIENCE: Duration = Duration::hours(1);
@@ -177,7 +177,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
     async fn boot(&self, cue: &Cue<'a, S, D>) -> crate::Done {
         D::boot(cue).await?;
         // The first step must not always meet the periodic timers in the same phase.
-        let phase = cue.rng().up_to(S::PERIOD);
+        let phase = cue.rng().up_to(S::MONITORING.period());
         self.until_settled(phase).await;
         Ok(())
     }
@@ -279,29 +279,37 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
     }
 
     /// Records a violation of an invariant that is judged once, at this instant.
-    pub fn violate(&self, invariant: &str, node: Option<HostId>, detail: String) {
-        self.violate_because(invariant, node, detail, Self::default_grounds(node));
+    pub fn violate(&self, invariant: &str, node: Option<HostId>, breach: &dyn Breach) {
+        self.violate_because(invariant, node, breach, Self::default_cause_keys(node));
     }
 
     /// The same, with the state that it rests on.
-    pub fn violate_because(&self, invariant: &str, node: Option<HostId>, detail: String, grounds: Vec<Key>) {
+    pub fn violate_because(&self, invariant: &str, node: Option<HostId>, breach: &dyn Breach, cause_keys: Vec<Key>) {
         if !self.plan.invariants.is_off(invariant) {
             let at = self.elapsed(self.now());
             let node = node.map(|host| self.driver.borrow().hosts().handle(host).to_owned());
             self.record(
-                Violation { invariant: invariant.to_owned(), node, at, since: at, healed: None, detail },
-                grounds,
+                Violation {
+                    invariant: invariant.to_owned(),
+                    kind: breach.kind(),
+                    node,
+                    at,
+                    since: at,
+                    healed: None,
+                    detail: breach.to_string(),
+                },
+                cause_keys,
             );
         }
     }
 
     /// Keeps an invariant's first violation. A later one only undoes its healing.
-    pub fn record(&self, violation: Violation, grounds: Vec<Key>) {
+    pub fn record(&self, violation: Violation, cause_keys: Vec<Key>) {
         // A condition that could not be evaluated has no truth to judge by.
         if self.run.borrow().error.is_some() {
             return;
         }
-        self.trace_violation(&violation, grounds);
+        self.trace_violation(&violation, cause_keys);
         let is_first = self.run.borrow().violation(&violation.invariant).is_none();
         self.shoot_at(violation.at, if is_first { Frame::Exact } else { Frame::Key });
         let violations = &mut self.run.borrow_mut().violations;

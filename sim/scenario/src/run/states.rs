@@ -19,10 +19,11 @@ pub struct State {
 }
 
 impl State {
-    pub(super) fn of<S: System>(driver: &impl Driver<S>, at: Duration) -> Self {
+    pub(super) fn of<S: System>(system: &S, driver: &impl Driver<S>, at: Duration) -> Self {
         let hosts = driver.hosts().ids().filter(|&host| driver.exists(host));
         let nodes: Vec<Value> = hosts.map(|host| describe_host(driver, host, Wanted::All)).collect();
-        let disagreements = S::AGREED.iter().flat_map(|path| disagreements(&nodes, path)).collect();
+        let disagreements =
+            system.presentation().agreed().iter().flat_map(|path| disagreements(&nodes, path)).collect();
         Self { at, nodes, disagreements }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use churnsim_engine::{Duration, Effect, Fault, HostId, HostSet, Rule, Time};
 
+use super::findings::Plain;
 use super::stage::Stage;
 use crate::plan::{ASSERT, Action, Destination, Expectation, Keep, Order, Step, Traffic};
 use crate::{
@@ -68,7 +69,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
         }
         match (result, step.expectation) {
             (Ok(()), Expectation::MustFail) => {
-                self.violate(ASSERT, None, format!("{} succeeded, though it must fail", label()));
+                self.violate(ASSERT, None, &Plain(&step.title, format!("{} succeeded, though it must fail", label())));
             }
             (Ok(()), _) => {
                 let measure = |label: &String| Measure { label: label.clone(), took: self.now() - began };
@@ -224,7 +225,11 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
             Action::Assert(condition) => match (self.holds(condition, picks, &mut { Time::NEVER }), step.expectation) {
                 (true, _) => {}
                 (false, Expectation::Succeeds) => {
-                    self.violate(ASSERT, None, format!("step {} ({}) is false", step.number, step.title));
+                    self.violate(
+                        ASSERT,
+                        None,
+                        &Plain(&step.title, format!("step {} ({}) is false", step.number, step.title)),
+                    );
                 }
                 (false, _) => return Err(Failure::Refused("the condition is false".into())),
             },

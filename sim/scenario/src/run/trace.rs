@@ -52,25 +52,25 @@ impl<S: System, D: Driver<S>> Stage<'_, S, D> {
         }
     }
 
-    pub fn trace_violation(&self, violation: &Violation, grounds: Vec<Key>) {
+    pub fn trace_violation(&self, violation: &Violation, cause_keys: Vec<Key>) {
         if self.is_traced {
-            self.trace_at(violation.at, Entry::Broke(violation.clone()), Vec::new(), grounds);
+            self.trace_at(violation.at, Entry::Broke(violation.clone()), Vec::new(), cause_keys);
         }
     }
 
-    pub fn trace_outage(&self, text: String, grounds: Vec<Key>) {
-        self.trace_at(self.elapsed(self.now()), Entry::Impact(text), Vec::new(), grounds);
+    pub fn trace_outage(&self, text: String, cause_keys: Vec<Key>) {
+        self.trace_at(self.elapsed(self.now()), Entry::Impact(text), Vec::new(), cause_keys);
     }
 
     pub fn trace_stuck(&self, stuck: &Stuck) {
         if self.is_traced {
-            self.trace_at(stuck.at, Entry::Stuck(stuck.clone()), Vec::new(), Self::default_grounds(None));
+            self.trace_at(stuck.at, Entry::Stuck(stuck.clone()), Vec::new(), Self::default_cause_keys(None));
         }
         self.shoot_at(stuck.at, Frame::Exact);
     }
 
     /// For a violation that does not say what it read.
-    pub fn default_grounds(hosts: impl IntoIterator<Item = HostId>) -> Vec<Key> {
+    pub fn default_cause_keys(hosts: impl IntoIterator<Item = HostId>) -> Vec<Key> {
         hosts.into_iter().map(Key::steps_on).chain([Key::network(), Key::last_step()]).collect()
     }
 
@@ -119,7 +119,8 @@ impl<S: System, D: Driver<S>> Stage<'_, S, D> {
 
     pub fn keep_state(&self) {
         if let Some(asked) = self.state_at.take() {
-            self.run.borrow_mut().state = Some(State::of(&*self.driver.borrow(), asked.min(self.elapsed(self.now()))));
+            self.run.borrow_mut().state =
+                Some(State::of(&*self.plan.system, &*self.driver.borrow(), asked.min(self.elapsed(self.now()))));
         }
     }
 

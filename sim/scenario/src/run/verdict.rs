@@ -52,6 +52,8 @@ impl fmt::Display for RunError {
 pub struct Violation {
     /// The invariant.
     pub invariant: String,
+    /// See [`Breach::kind`](crate::Breach::kind).
+    pub kind: String,
     /// The handle of the node on which it first broke.
     pub node: Option<String>,
     /// When it first broke: for a `within` invariant, when the window ran out.

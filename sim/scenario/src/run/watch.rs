@@ -2,6 +2,7 @@
 
 use churnsim_engine::{Digest, Duration, HostId, Rng, Time};
 
+use super::findings::Plain;
 use super::gauge::{Allowance, Blame, Expiry, Gauge};
 use super::meter::Meter;
 use super::stage::Stage;
@@ -202,8 +203,10 @@ impl Monitor {
                 let mut rng = self.rng.clone().expect("the user's invariants have a stream");
                 match Picks::resolve(slots, stage, |_| Vec::new(), &mut rng) {
                     Ok(picks) if stage.holds(condition, &picks, &mut findings.recheck) => {}
-                    Ok(_) => findings.fail(Subject::SYSTEM, || format!("{text} is false")),
-                    Err(failure) => findings.fail(Subject::SYSTEM, || format!("{text} is false: {failure}")),
+                    Ok(_) => findings.report(Subject::SYSTEM, || Plain("false", format!("{text} is false"))),
+                    Err(failure) => {
+                        findings.report(Subject::SYSTEM, || Plain("no_node", format!("{text} is false: {failure}")))
+                    }
                 }
             }
         }
@@ -214,18 +217,19 @@ impl Monitor {
         let subject = expiry.subject;
         let mut findings = Findings { wanted: Some(subject), ..Findings::default() };
         self.inspect(stage, &watched.check, &mut findings);
-        if findings.grounds.is_empty() {
-            findings.grounds = Stage::<S, D>::default_grounds(subject.node.into_iter().chain(subject.other));
+        if findings.cause_keys.is_empty() {
+            findings.cause_keys = Stage::<S, D>::default_cause_keys(subject.node.into_iter().chain(subject.other));
         }
         let violation = Violation {
             invariant: watched.name.clone(),
+            kind: findings.kind,
             node: subject.node.map(|host| stage.driver.borrow().hosts().handle(host).to_owned()),
             at: stage.elapsed(expiry.at),
             since: stage.elapsed(findings.since.min(expiry.since)),
             healed: None,
             detail: findings.reason.unwrap_or_default(),
         };
-        stage.record(violation, findings.grounds);
+        stage.record(violation, findings.cause_keys);
     }
 }
 

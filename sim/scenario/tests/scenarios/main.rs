@@ -40,6 +40,7 @@ impl System for Idle {
     type Condition = ();
 
     const KEY: &str = "idle";
+    const MONITORING: &dyn Monitoring<Self> = &AlwaysCutOff;
     const VERBS: &[Word<Self, Verb>] = &[
         Word { name: "panic", doc: "", shape: Shape::Bare, read: |_, _| Ok(Verb::Panic) },
         Word { name: "surprise", doc: "", shape: Shape::Bare, read: |_, _| Ok(Verb::Surprise) },
@@ -91,7 +92,12 @@ impl System for Idle {
     fn idle_until(_: &World<Self>) -> Option<Time> {
         Some(Time::NEVER)
     }
-    fn is_cut_off(_: &World<Self>, _: HostId) -> bool {
+}
+
+struct AlwaysCutOff;
+
+impl Monitoring<Idle> for AlwaysCutOff {
+    fn is_cut_off(&self, _: &World<Idle>, _: HostId) -> bool {
         true
     }
 }

@@ -1,0 +1,46 @@
+//! How a cluster comes to be settled before the user's steps.
+
+use churnsim_engine::{Duration, HostId};
+use churnsim_scenario::{Done, try_all};
+
+use super::commands::{join_by_hand_if_needed, refused, write_patiently};
+use super::{ClusterId, ClusterOps, Cue, Product};
+
+const ELECTION_PATIENCE: Duration = Duration::mins(10);
+
+/// Starts the servers, then the clients, and makes one write in each cluster.
+pub(super) async fn boot<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>) -> Done {
+    let clusters = cue.world().view().fleet.clusters();
+    try_all(clusters.map(|cluster| boot_cluster(cue, cluster))).await.map(drop)
+}
+
+async fn boot_cluster<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>, cluster: ClusterId) -> Done {
+    let hosts = cue.world().ledger().existing_hosts().into_iter();
+    let hosts = hosts.filter(|&host| cue.world().view().cluster(host) == cluster);
+    let (servers, clients): (Vec<HostId>, Vec<HostId>) =
+        hosts.partition(|&host| cue.world().view().fleet.is_server(host));
+    let Some(&first) = servers.first() else { return refused("a cluster has no server") };
+    start_in_turn(cue, &servers, first, |_, _| Ok(())).await?;
+    if cue.within(ELECTION_PATIENCE, cue.until(|driver| driver.view().leader(cluster).is_some())).await.is_err() {
+        return refused(cue.world().view().why_leaderless(cluster));
+    }
+    D::launch_clients(cue, &servers, &clients).await?;
+    write_patiently(cue, first).await
+}
+
+/// The pauses give each process its own phase, since its tickers count from its start.
+pub async fn start_in_turn<P: Product, D: ClusterOps<P>>(
+    cue: &Cue<'_, P, D>,
+    hosts: &[HostId],
+    contact: HostId,
+    after_start: fn(&mut D, HostId) -> Done,
+) -> Done {
+    for &host in hosts {
+        let pause = cue.rng().up_to(Duration::secs(2) / hosts.len().min(200) as u64);
+        cue.sleep(pause).await;
+        D::launch(cue, host).await?;
+        after_start(&mut cue.world(), host)?;
+        join_by_hand_if_needed(cue, host, contact).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,156 @@
+//! What a product supplies: its agent, and what is particular in its words and checks.
+
+use churnsim_engine::{Context, HostId, Ip, Name, NodeId, Port, Process, Time};
+use churnsim_scenario::{Block, Caveat, Done, Invariant, Node, Picks, Reader, Result, Wanted, Word};
+use serde_json::{Map, Value};
+
+use super::{
+    Cause, Cluster, ClusterId, ClusterOps, Clusters, Condition, Cue, Listing, Machine, Operation, Report, Verb, View,
+    WriteId,
+};
+use crate::Ticket;
+use crate::autopilot::{self, Autopilot};
+use crate::config::{Config, Layer, Role};
+use crate::raft::{self, Raft, ServerId, Stable};
+use crate::release::{Behaviour, Edition, Releases, Version};
+
+/// Where an agent sends a request for the leader.
+pub enum Route {
+    Here,
+    Leader(Ip),
+    /// It follows the leader at that address, but its lookup map lacks it. This is the error that it gives.
+    NotInLookup(Ip, &'static str),
+    Nowhere,
+}
+
+/// The process that runs on each host.
+pub trait Agent: autopilot::Application + Process<Report = Report> + 'static {
+    type Config: Config;
+    type Behaviour: Behaviour;
+    /// Its own kinds of [`Operation`].
+    type Operation;
+
+    fn start(cx: &mut Context<Self>, machine: &Machine<Self>, disk: Self::Disk) -> Self;
+
+    /// Why it cannot start from that disk.
+    fn start_error(machine: &Machine<Self>, disk: &Self::Disk, now: Time) -> Option<String>;
+
+    fn raft_directory(disk: &mut Self::Disk) -> &mut Stable<Self::StateMachine>;
+
+    /// What Raft knows a server by.
+    fn server_id(ip: Ip, id: NodeId, rules: &Self::Behaviour) -> ServerId;
+
+    fn writes_in(state: &Self::StateMachine) -> impl Iterator<Item = WriteId>;
+
+    fn write_of(command: &raft::Command<Self>) -> Option<WriteId>;
+
+    fn sigterm(&mut self, cx: &mut Context<Self>);
+
+    /// The process exits once it has left.
+    fn leave(&mut self, cx: &mut Context<Self>);
+
+    /// It ends in a [`Report::Answer`] that bears the ticket.
+    fn operate(&mut self, cx: &mut Context<Self>, ticket: Ticket, operation: &Operation<Self::Operation>);
+
+    /// Makes a process that has just booted like one that has been in service for a while.
+    fn age(&mut self) {}
+
+    fn rules(&self) -> &Self::Behaviour;
+
+    fn raft(&self) -> Option<&Raft<Self>>;
+
+    fn autopilot(&self) -> Option<&Autopilot>;
+
+    /// `None` on a client.
+    fn route(&self) -> Option<Route>;
+
+    /// The servers that a client's request and one retry could go to.
+    fn servers_to_try(&self) -> impl Iterator<Item = Ip> {
+        std::iter::empty()
+    }
+
+    /// What its gossip says of the member with that name.
+    fn listing(&self, _name: Name) -> Option<Listing> {
+        None
+    }
+
+    /// Whether events of its gossip are waiting to be handled.
+    fn has_backlog(&self) -> bool {
+        false
+    }
+
+    /// When the last of its long timers, such as a tombstone's, will have fired.
+    fn long_timers_end(&self, _now: Time) -> Option<Time> {
+        None
+    }
+
+    /// A word for its lane in a timeline.
+    fn role(&self) -> &'static str {
+        self.raft().map_or("client", Raft::role_name)
+    }
+}
+
+/// The items are those of [`System`](churnsim_scenario::System), or the parts of them that differ between products.
+#[allow(async_fn_in_trait, reason = "a run never leaves its thread")]
+pub trait Product: Agent {
+    type Verb: Send + Sync;
+    type Condition: Send + Sync;
+    /// What a real agent shows besides its members and its Raft state.
+    type Polled: Clone + Default + PartialEq + Send;
+
+    const KEY: &str;
+    const BLOCK: Block;
+    const VERBS: &[Word<Clusters<Self>, Verb<Self>>];
+    const CONDITIONS: &[Word<Clusters<Self>, Condition<Self>>];
+    const INVARIANTS: &[Invariant<Clusters<Self>>];
+    const PORTS: &[Port];
+    const BRANCHES: &[&str];
+    const AGREED: &[&str];
+    /// The moves of `explore`, as YAML.
+    const MOVES: &str;
+    const RELEASES: Releases;
+
+    /// What a host's config is before the user's keys.
+    fn base_config(role: Role, servers: u32) -> Self::Config;
+
+    /// What the user should know of a cluster as it is declared.
+    fn notes(cluster: &Cluster<Self>) -> Vec<String>;
+
+    /// What else the model lacks of a layer that is meant for hosts of that role, or of both.
+    fn caveats(cluster: &Cluster<Self>, layer: &Layer<Self::Config>, role: Option<Role>) -> Vec<Caveat>;
+
+    /// Refuses an upgrade of hosts with these roles that the model cannot judge.
+    fn admit_upgrade(
+        reader: &mut Reader<Clusters<Self>>,
+        cluster: &Cluster<Self>,
+        roles: &[Role],
+        to: &Node,
+    ) -> Result<()>;
+
+    /// Why the vendor does not support the step from one release to another, if it does not.
+    fn upgrade_obstacle(from: Version, to: Version, edition: Edition) -> Option<String>;
+
+    async fn perform<D: ClusterOps<Self>>(cue: &Cue<'_, Self, D>, verb: &Self::Verb) -> Done;
+
+    /// The aftermath's further checks of a cluster that has a leader.
+    async fn follow_up<D: ClusterOps<Self>>(_cue: &Cue<'_, Self, D>, _cluster: ClusterId) {}
+
+    /// Starts the model's clients of a cluster whose servers have a leader.
+    async fn launch_clients(_cue: &Cue<'_, Self>, _servers: &[HostId], _clients: &[HostId]) -> Done {
+        Ok(())
+    }
+
+    fn holds(view: View<Self>, condition: &Self::Condition, picks: &Picks) -> bool;
+
+    /// Why running servers without Raft data do not form a cluster, as a clause that can follow `as`.
+    fn why_no_bootstrap(view: View<Self>, cluster: ClusterId) -> String;
+
+    /// What keeps two running agents out of one gossip pool. `None` if they are in one, or nothing shows why not.
+    fn why_apart(_view: View<Self>, _host: HostId, _other: HostId) -> Option<Cause> {
+        None
+    }
+
+    fn idle_until(view: View<Self>) -> Option<Time>;
+
+    fn describe(view: View<Self>, host: HostId, wanted: Wanted) -> Map<String, Value>;
+}
