@@ -65,7 +65,8 @@ pub fn explore(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome 
     let runs = args.runs.map_or(if args.budget.is_some() { u64::MAX } else { DEFAULT_RUNS }, NonZeroU64::get);
     let style = ProgressStyle::with_template("{spinner} {elapsed}, {human_pos} runs, {msg} found");
     let progress = ProgressBar::no_length().with_style(style.expect("the template is valid")).with_message("0");
-    let (mut files, mut status) = (Vec::new(), Status::Met);
+    let mut files = Vec::new();
+    let mut status = Status::Met;
     let mut tell = |news: News| -> Outcome<()> {
         let written = match news {
             News::Finding(finding) => {

@@ -7,7 +7,8 @@ use churnsim_scenario::{Error, Errors, Scenario, Setting, Source, Systems};
 
 /// Reads each file, and each scenario below each directory, in order of path. It reports the faults of all.
 pub fn load(systems: &Systems, paths: &[PathBuf], settings: &[Setting]) -> Result<Vec<Scenario>, Errors> {
-    let (mut errors, mut scenarios) = (Errors::default(), Vec::new());
+    let mut errors = Errors::default();
+    let mut scenarios = Vec::new();
     for path in paths {
         if path.extension().is_none() && !path.exists() {
             let missing = Error::new(format!("there is no file or directory {}", path.display()));

@@ -96,7 +96,8 @@ impl From<io::Error> for Failure {
 /// Runs the command line of this process on these systems.
 pub fn main(systems: &Systems) -> ExitCode {
     // A panic in a run becomes its `error`. One report of where is enough, however many seeds meet it.
-    let (report_panic, once) = (std::panic::take_hook(), std::sync::Once::new());
+    let report_panic = std::panic::take_hook();
+    let once = std::sync::Once::new();
     std::panic::set_hook(Box::new(move |panic| once.call_once(|| report_panic(panic))));
     let command = Cli::parse().command;
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {

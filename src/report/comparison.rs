@@ -134,7 +134,8 @@ pub fn write(out: &mut impl Write, comparison: &Comparison) -> Result<()> {
         .chain(comparison.measures())
         .collect();
     let width = |cell: fn(&Row) -> &String| rows.iter().map(|row| cell(row).chars().count()).max().unwrap_or(0);
-    let (first, second) = (width(|row| &row.label), width(|row| &row.simulated));
+    let first = width(|row| &row.label);
+    let second = width(|row| &row.simulated);
     for Row { label, simulated, real, differs } in &rows {
         let mark = if *differs { format!("   {NOTABLE}differs{NOTABLE:#}") } else { String::new() };
         say!(out, "  {label:first$}   {simulated:second$}   {real}{mark}")?;

@@ -20,7 +20,8 @@ pub fn heading(out: &mut impl Write, scenario: &Scenario, variant: &Variant, spa
 }
 
 pub fn finding(out: &mut impl Write, finding: &Finding, path: &Path) -> io::Result<()> {
-    let (specimen, first_run) = (&finding.specimen, finding.first_run);
+    let specimen = &finding.specimen;
+    let first_run = finding.first_run;
     let steps = counted(specimen.draft.steps.len() as u64, "step");
     writeln!(out)?;
     say!(out, "  {BAD}FOUND{BAD:#} in run {first_run}, shrunk to {steps}: {}", path.display())?;
@@ -44,7 +45,8 @@ pub fn totals(out: &mut impl Write, search: &Search, files: &[PathBuf], branches
     let findings = &search.findings;
     let missed: Vec<_> = branches.iter().filter(|what| !findings.branches.has_reached(BranchId(what))).collect();
     if !branches.is_empty() && !search.has_what_it_wants() {
-        let (reached, rest) = (branches.len() - missed.len(), if missed.is_empty() { "" } else { " In no run:" });
+        let reached = branches.len() - missed.len();
+        let rest = if missed.is_empty() { "" } else { " In no run:" };
         writeln!(out, "\nThe runs reached {reached} of the model's {} notable branches.{rest}", branches.len())?;
         missed.iter().try_for_each(|what| say!(out, "  {DIM}{what}{DIM:#}"))?;
     }
@@ -57,7 +59,8 @@ pub fn totals(out: &mut impl Write, search: &Search, files: &[PathBuf], branches
     }
     let counts = &search.counts;
     let colour = if files.is_empty() { GOOD } else { BAD };
-    let (found, runs) = (counted(files.len() as u64, "finding"), counted(counts.runs, "run"));
+    let found = counted(files.len() as u64, "finding");
+    let runs = counted(counts.runs, "run");
     write!(out, "{colour}{found}{colour:#} in {runs}: {} violated, {} stuck", counts.violated, counts.stuck)?;
     say!(out, ", {} with an error, {} invalid", counts.errors, counts.invalid)?;
     if counts.restless > 0 {

@@ -36,9 +36,11 @@ impl Shard {
 
     /// Seeds that do not divide evenly go to the shards in turn, so that many small cases do not burden the first.
     fn divide(self, ranges: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
-        let (count, mut place) = (u64::from(self.count), u64::from(self.index - 1));
+        let count = u64::from(self.count);
+        let mut place = u64::from(self.index - 1);
         let part = |seeds: Range<u64>| {
-            let (each, spare) = ((seeds.end - seeds.start) / count, (seeds.end - seeds.start) % count);
+            let each = (seeds.end - seeds.start) / count;
+            let spare = (seeds.end - seeds.start) % count;
             let start = seeds.start + place * each + place.min(spare);
             let part = start..start + each + u64::from(place < spare);
             place = (place + count - spare) % count;

@@ -139,7 +139,10 @@ impl Summary {
 impl CaseSummary {
     fn of(case: &Case) -> Self {
         let Case { scenario, variant, seeds, tally, .. } = case;
-        let (scenario, variant, seeds, tally) = (scenario.clone(), variant.clone(), seeds.clone(), tally.clone());
+        let scenario = scenario.clone();
+        let variant = variant.clone();
+        let seeds = seeds.clone();
+        let tally = tally.clone();
         let checked_against = variant.provenance();
         let mut harms = variant.harms;
         harms.0.retain(|name, _| tally.violations.contains_key(name));

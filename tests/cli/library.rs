@@ -66,3 +66,14 @@ fn the_reference_page_is_what_list_prints() {
     let page = Desk::new().churnsim("list --markdown").stdout;
     assert!(page == repository("docs/reference.md"), "run `cargo run -- list --markdown > docs/reference.md`");
 }
+
+#[test]
+fn without_default_features_no_product_is_built() {
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    let tree = cargo.args("tree --offline --no-default-features -p churnsim -e normal".split(' ')).output().unwrap();
+    let tree = String::from_utf8(tree.stdout).unwrap();
+    assert!(tree.contains("churnsim-scenario"), "{tree}");
+    for product in ["consul", "clickhouse", "hashicorp"] {
+        assert!(!tree.contains(&format!("churnsim-{product}")), "{tree}");
+    }
+}

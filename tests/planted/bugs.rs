@@ -81,6 +81,56 @@ pub const BUGS: &[Bug] = &[
         invariant: "acked_writes_survive",
     },
     Bug {
+        name: "A follower keeps a conflicting entry",
+        edit: Edit {
+            file: "sim/hashicorp/src/raft/follower.rs",
+            old: "if self.stable.log.term_at(index) == Some(entry.term) {",
+            new: "if BUG || self.stable.log.term_at(index) == Some(entry.term) {",
+        },
+        scenario: CAREFUL,
+        invariant: "logs_agree",
+    },
+    Bug {
+        name: "A vote compares only the last index",
+        edit: Edit {
+            file: "sim/hashicorp/src/raft/election.rs",
+            old: "Some((_, candidate)) =>",
+            new: "None if BUG => (self.stable.log.last().1 > ballot.last_entry.1).then_some(Refusal::LogIsBehind), Some((_, candidate)) =>",
+        },
+        scenario: CARELESS,
+        invariant: "logs_agree",
+    },
+    Bug {
+        name: "A vote from an old term is counted",
+        edit: Edit {
+            file: "sim/hashicorp/src/raft/election.rs",
+            old: "if epoch == self.epoch =>",
+            new: "if BUG || epoch == self.epoch =>",
+        },
+        scenario: CARELESS,
+        invariant: "one_leader_per_term",
+    },
+    Bug {
+        name: "A leave intent is not refuted",
+        edit: Edit {
+            file: "sim/hashicorp/src/serf/intents.rs",
+            old: "cx.reach(Branch::RefutesLeave);",
+            new: "cx.reach(Branch::RefutesLeave); if BUG { return false; }",
+        },
+        scenario: CAREFUL,
+        invariant: "voters_match",
+    },
+    Bug {
+        name: "A stale peer stays",
+        edit: Edit {
+            file: "sim/hashicorp/src/autopilot/cleanup.rs",
+            old: "Removal::Stale(server) => {",
+            new: "Removal::Stale(_) if BUG => {} Removal::Stale(server) => {",
+        },
+        scenario: CAREFUL,
+        invariant: "voters_match",
+    },
+    Bug {
         name: "An election that times out is not repeated",
         edit: Edit {
             file: "sim/hashicorp/src/raft/mod.rs",
@@ -174,8 +224,8 @@ pub const BUGS: &[Bug] = &[
         name: "A host is recorded as migrated before it has its schema",
         edit: Edit {
             file: "sim/clickhouse/src/operator/migrate.rs",
-            old: "let (id, cluster) = (place.host.id, place.cluster);",
-            new: "let (id, cluster) = (place.host.id, place.cluster);\nif BUG { self.io.call(move |site| site.installation().with_tables.insert(id)).await; }",
+            old: "let cluster = place.cluster;",
+            new: "let cluster = place.cluster;\nif BUG { self.io.call(move |site| site.installation().with_tables.insert(id)).await; }",
         },
         scenario: INSTALLATION,
         invariant: "schema_equal",

@@ -11,7 +11,7 @@ steps:
   - wait: 30s..2m
   - add: { servers: 2 }
   - wait: 3m
-expect: { violates: [acked_writes_survive], share: 90%..100% }
+expect: { violates: [acked_writes_survive, logs_agree], share: 90%..100% }
 variants:
   asks-first:   # hashicorp/consul#2319. Nothing is lost, and there is no leader until ../runbooks/recover-quorum.yaml
     consul: { version: 0.7.0 }

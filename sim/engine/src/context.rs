@@ -80,7 +80,8 @@ impl<P: Process> Context<'_, P> {
     /// Sends a datagram to whoever holds the address when it arrives.
     #[inline(always)]
     pub fn send(&mut self, to: SocketAddr, message: P::Message) {
-        let (env, sender) = (&mut *self.env, self.boot.host);
+        let env = &mut *self.env;
+        let sender = self.boot.host;
         let host = &env.hosts[sender];
         if !host.is_bound() || env.network.loses_datagram() {
             return;

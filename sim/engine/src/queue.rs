@@ -172,7 +172,8 @@ impl<E> Queue<E> {
     #[inline(always)]
     fn advance(&mut self) {
         let (at, head) = self.near;
-        let (bucket, mut next) = (self.wheel.bucket_of(at), self.slots[head as usize].next);
+        let bucket = self.wheel.bucket_of(at);
+        let mut next = self.slots[head as usize].next;
         if next == head {
             self.wheel.vacate(bucket);
             let Some(bucket) = self.wheel.first(at) else {

@@ -85,7 +85,8 @@ impl Rng {
 
     /// One of the items, each as likely as its weight says, if any has a weight.
     pub fn pick_weighted<T>(&mut self, mut items: impl Iterator<Item = (u64, T)> + Clone) -> Option<T> {
-        let (ticket, mut passed) = (self.below(items.clone().map(|(weight, _)| weight).sum()), 0);
+        let ticket = self.below(items.clone().map(|(weight, _)| weight).sum());
+        let mut passed = 0;
         items.find_map(|(weight, item)| {
             passed += weight;
             (ticket < passed).then_some(item)

@@ -120,7 +120,8 @@ impl<P: Process> Environment<P> {
         let index = connections.free.pop().unwrap_or_else(|| {
             let end = || End { ip: to.ip, owner: None, is_closed: false, retries: 0, outbox: VecDeque::new() };
             let ends = [end(), end()];
-            let (dial_deadline, next_dial) = (Tick::ZERO, Tick::ZERO);
+            let dial_deadline = Tick::ZERO;
+            let next_dial = Tick::ZERO;
             connections.all.push(Connection { generation: 0, port: to.port, dial_deadline, next_dial, ends });
             connections.all.len() - 1
         });
@@ -192,7 +193,8 @@ impl<P: Process> Environment<P> {
 
     #[inline]
     fn transmit(&mut self, sender: HostId, stream: Stream, message: Option<P::Message>) {
-        let (now, latency) = (self.queue.now(), self.latency_from(sender, stream));
+        let now = self.queue.now();
+        let latency = self.latency_from(sender, stream);
         let connection = &mut self.connections.all[stream.index()];
         // A new connection's data crosses on the third trip, after the two of the handshake.
         let (due, deadline) = match connection.ends[1].owner {
@@ -224,7 +226,8 @@ impl<P: Process> Environment<P> {
         let Some(connection) = self.connections.get(stream) else { return Arrival::Nothing };
         let (port, [end, other]) = (connection.port, [stream.side(), 1 - stream.side()].map(|s| &connection.ends[s]));
         let (Some(sender), Some(segment)) = (end.owner, end.outbox.front()) else { return Arrival::Nothing };
-        let (acceptor, is_other_closed) = (other.owner, other.is_closed);
+        let acceptor = other.owner;
+        let is_other_closed = other.is_closed;
         let is_sent =
             segment.due <= self.queue.now() && (segment.has_left || self.hosts.holder(end.ip) == Some(sender.host));
         let reached = self.hosts.holder(other.ip).filter(|_| is_sent);

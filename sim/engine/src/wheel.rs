@@ -45,7 +45,8 @@ impl Wheel {
     /// Puts a bucket in use. Returns false if it was already.
     #[inline(always)]
     pub fn claim(&mut self, bucket: usize) -> bool {
-        let (word, bit) = (bucket / 64, 1 << (bucket % 64));
+        let word = bucket / 64;
+        let bit = 1 << (bucket % 64);
         if self.words[word] & bit != 0 {
             return false;
         }
@@ -66,13 +67,15 @@ impl Wheel {
     pub fn first(&self, now: Tick) -> Option<usize> {
         let cursor = self.bucket_of(now);
         let word = cursor / 64;
-        let (in_word, in_group) = (self.words[word] >> (cursor % 64), self.groups[word / 64 % 64] >> (word % 64) >> 1);
+        let in_word = self.words[word] >> (cursor % 64);
+        let in_group = self.groups[word / 64 % 64] >> (word % 64) >> 1;
         if in_word | in_group == 0 {
             return self.first_after_group(word / 64);
         }
         // Both are worked out, as a branch between them would be mispredicted half the time.
         let next = (word + 1 + in_group.trailing_zeros() as usize) & (self.words.len() - 1);
-        let (near, later) = (cursor + in_word.trailing_zeros() as usize, self.first_in_word(next));
+        let near = cursor + in_word.trailing_zeros() as usize;
+        let later = self.first_in_word(next);
         Some(std::hint::select_unpredictable(in_word != 0, near, later))
     }
 

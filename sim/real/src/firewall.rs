@@ -75,7 +75,8 @@ impl Firewall {
 
 impl Cut {
     fn rules(&self, hosts: &Hosts, from: HostId, to: HostId) -> Vec<String> {
-        let (source, target) = (hosts[from].identity.ip, hosts[to].identity.ip);
+        let source = hosts[from].identity.ip;
+        let target = hosts[to].identity.ip;
         let port = self.port.map(|port| format!("th dport {} ", port.0)).unwrap_or_default();
         let ways = [
             (Protocol::Udp, format!("ip protocol udp ip saddr {source} ip daddr {target}")),

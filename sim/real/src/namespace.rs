@@ -85,7 +85,8 @@ impl Namespace {
         mount(&["-t".as_ref(), "tmpfs".as_ref(), "tmpfs".as_ref(), scratch.as_ref()])?;
         // Nothing listens at this name server, so a lookup falls back on the hosts file at once.
         for (name, text) in [("hosts", ""), ("resolv.conf", "nameserver 127.255.255.254\n")] {
-            let (own, system) = (scratch.join(name), Path::new("/etc").join(name));
+            let own = scratch.join(name);
+            let system = Path::new("/etc").join(name);
             write(&own, text)?;
             if system.exists() {
                 mount(&["--bind".as_ref(), own.as_ref(), system.as_ref()])?;

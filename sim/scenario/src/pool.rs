@@ -22,7 +22,9 @@ pub fn in_order<I: Send, R: Send, B>(
     let (sender, results) = mpsc::sync_channel(threads * 64);
     std::thread::scope(|scope| {
         for _ in 0..threads {
-            let (sender, items, work) = (sender.clone(), &items, &work);
+            let sender = sender.clone();
+            let items = &items;
+            let work = &work;
             let next = move || items.lock().expect("no thread panics with the lock").next();
             let worker = move || {
                 while let Some((turn, item)) = next() {
@@ -35,7 +37,8 @@ pub fn in_order<I: Send, R: Send, B>(
             std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, worker).expect("a thread can start");
         }
         drop(sender);
-        let (mut early, mut next_turn) = (BTreeMap::new(), 0);
+        let mut early = BTreeMap::new();
+        let mut next_turn = 0;
         for (turn, result) in results {
             early.insert(turn, result);
             while let Some(result) = early.remove(&next_turn) {

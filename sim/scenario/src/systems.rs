@@ -100,7 +100,9 @@ impl Systems {
         }
         let mut text = |key| errors.keep(trees[0].1.read(key, Node::text)).flatten().map(str::to_owned);
         let stem = || source.path().file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let (name, description, report) = (text("name").unwrap_or_else(stem), text("description"), text("source"));
+        let name = text("name").unwrap_or_else(stem);
+        let description = text("description");
+        let report = text("source");
         errors.or(Scenario { path: source.path().display().to_string(), name, description, source: report, variants })
     }
 

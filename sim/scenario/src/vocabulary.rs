@@ -108,7 +108,8 @@ pub type Args = Node;
 impl<S: System, T> Word<S, T> {
     /// Checks `value` against the word's shape and reads it. `word` is where the word stands.
     pub(crate) fn parse(&self, reader: &mut Reader<S>, word: &Node, value: Option<&Node>) -> Result<T> {
-        let (name, nothing) = (self.name, Node::new(Value::Null, word.span.clone()));
+        let name = self.name;
+        let nothing = Node::new(Value::Null, word.span.clone());
         let value = value.filter(|value| !value.is_null());
         match (self.shape, value) {
             (Shape::Bare, Some(value)) => {
@@ -120,7 +121,8 @@ impl<S: System, T> Word<S, T> {
                 (self.read)(reader, &Node::new(Value::Map(vec![(key, value.clone())]), value.span.clone()))
             }
             (Shape::Fields(fields), value) => {
-                let (value, names) = (value.unwrap_or(&nothing), fields.iter().map(|field| field.name));
+                let value = value.unwrap_or(&nothing);
+                let names = fields.iter().map(|field| field.name);
                 let keys =
                     || format!("`{name}` takes {{ {}: ... }}", names.clone().collect::<Vec<_>>().join(": ..., "));
                 value.entries().map_err(|error| error.help(keys()))?;

@@ -24,9 +24,11 @@ struct Filling<'a> {
 /// The steps of `start`, and then some moves. Every choice is made here, so the result has no range and no `one_of`.
 pub fn procedure(space: &Space, start: &Draft, recipe: &Recipe) -> Draft {
     let draft = Draft { care: space.care, ..start.clone() };
-    let (mut generator, mut retired) = (Generator { draft, open_parts: Vec::new(), last_part: Part(0) }, Vec::new());
+    let mut generator = Generator { draft, open_parts: Vec::new(), last_part: Part(0) };
+    let mut retired = Vec::new();
     for turn in &recipe.turns {
-        let (chosen, target) = (&space.moves[turn.action], &space.targets[turn.target]);
+        let chosen = &space.moves[turn.action];
+        let target = &space.targets[turn.target];
         if retired.contains(&turn.target) {
             continue;
         }

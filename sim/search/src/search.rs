@@ -101,7 +101,8 @@ impl<'a> Search<'a> {
 
     /// Runs the next batch, of at most `most` procedures. `after_each` can end it early.
     pub fn batch(&self, most: u64, mut after_each: impl FnMut() -> ControlFlow<()>) -> Vec<Trial> {
-        let (numbers, mut trials) = (self.counts.runs + 1..=self.counts.runs + most.min(BATCH), Vec::new());
+        let numbers = self.counts.runs + 1..=self.counts.runs + most.min(BATCH);
+        let mut trials = Vec::new();
         let keep = |trial| {
             trials.push(trial);
             after_each()

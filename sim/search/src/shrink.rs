@@ -67,7 +67,8 @@ impl Specimen {
 
     /// An edit shifts the random draws, so the rarer the failure, the more seeds it takes to see it again.
     fn seeds_to_try(&self, bench: &Bench, plan: &Variant) -> u64 {
-        let (mut hits, options) = (0, self.options(bench, plan));
+        let mut hits = 0;
+        let options = self.options(bench, plan);
         let _ = sweep::<()>(&[Job { variant: plan, seeds: 0..SAMPLE }], bench.threads, &options, |_, run| {
             hits += u64::from(self.is_repeated_by(&run));
             ControlFlow::Continue(())
@@ -77,7 +78,8 @@ impl Specimen {
 
     /// One pass over a family of edits. Says whether any was kept.
     fn apply(&mut self, bench: &Bench, edits: Edits, seeds: u64) -> bool {
-        let (mut tried, mut has_changed) = (0, false);
+        let mut tried = 0;
+        let mut has_changed = false;
         loop {
             let kept = edits.of(&self.draft).enumerate().skip(tried).find_map(|(at, draft)| {
                 let run = self.repeat_on(bench, &draft, seeds)?;

@@ -46,7 +46,9 @@ fn block_step(step: &Node, indent: &str, paths: Paths) -> io::Result<String> {
     let Value::Map(entries) = &step.value else { return flow(step, paths) };
     let mut lines = Vec::new();
     for (key, value) in entries {
-        let (key, short, deeper) = (key.to_string(), flow(value, paths)?, format!("{indent}  "));
+        let key = key.to_string();
+        let short = flow(value, paths)?;
+        let deeper = format!("{indent}  ");
         lines.push(match &value.value {
             Value::Map(_) if indent.len() + key.len() + short.len() > LINE => {
                 format!("{key}:\n{deeper}{}", block_step(value, &deeper, paths)?)

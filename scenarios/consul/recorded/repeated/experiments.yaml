@@ -14,7 +14,7 @@ seeds: 20
 invariants:   # their probes and windows would disturb or prolong the runs
   { leader_in_lookup: off, lookup_matches_members: off, leader_available: off, requests_succeed: off,
     members_converge: off, voters_match: off, catalog_matches_agents: off,
-    quorum_kept: off, one_leader_per_term: off, no_flapping: off }   # only the measures count
+    quorum_kept: off, one_leader_per_term: off, logs_agree: off, no_flapping: off }   # only the measures count
 steps:
   - &boot
     repeat:

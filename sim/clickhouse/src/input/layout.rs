@@ -39,13 +39,15 @@ impl<'a> Layout<'a> {
         layout
             .map(|layout| layout.fields(["type", "shardsCount", "replicasCount", "shards", "replicas"]))
             .transpose()?;
-        let (by_shard, by_replica) = (list(cluster, "layout.shards")?, list(cluster, "layout.replicas")?);
+        let by_shard = list(cluster, "layout.shards")?;
+        let by_replica = list(cluster, "layout.replicas")?;
         let widest = |own: (&str, &str), across: &[Node]| {
             layout.into_iter().chain(across).try_fold(1, |most, node| Ok(extent(node, own.0, own.1)?.max(most)))
         };
         let (shard_count, replica_count): (usize, usize) =
             (widest(("shardsCount", "shards"), by_replica)?, widest(("replicasCount", "replicas"), by_shard)?);
-        let (mut shards, mut hosts) = (Vec::new(), 0);
+        let mut shards = Vec::new();
+        let mut hosts = 0;
         for index in 0..shard_count {
             let node = by_shard.get(index);
             let name = name_of(node)?.unwrap_or_else(|| index.to_string());

@@ -138,7 +138,8 @@ impl Spec {
         common.add(configuration, notes)?;
         let context =
             Context { name: &name, spec, templates: Templates::read(spec)?, keeper: common.keeper.take(), tuning };
-        let (mut clusters, mut room) = (Vec::<ClusterSpec>::new(), limits::HOSTS);
+        let mut clusters = Vec::<ClusterSpec>::new();
+        let mut room = limits::HOSTS;
         let declared = list(configuration, "clusters")?;
         for node in if declared.is_empty() { std::slice::from_ref(&nothing) } else { declared } {
             let cluster = context.cluster(node, room, notes)?;

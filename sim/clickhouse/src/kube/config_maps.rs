@@ -103,7 +103,8 @@ impl Site<'_> {
 
     /// The kubelet syncs all the time. Only a sync that may change something is made an event.
     pub fn expect_sync(&mut self, host: HostId) {
-        let (now, slot) = (self.now(), self.slot(host));
+        let now = self.now();
+        let slot = self.slot(host);
         let Some(pod) = slot.pod.as_mut().filter(|pod| pod.mounted.is_some() && !pod.is_sync_due) else { return };
         // A few periods are enough to lose the phase.
         pod.next_sync = pod.next_sync + (now - pod.next_sync).saturating_sub(SYNC_PERIOD.high * 8);
@@ -111,7 +112,8 @@ impl Site<'_> {
             pod.next_sync = pod.next_sync + slot.rng.within(SYNC_PERIOD);
         }
         pod.is_sync_due = true;
-        let (after, serial) = (pod.next_sync - now, pod.serial);
+        let after = pod.next_sync - now;
+        let serial = pod.serial;
         self.remind(host, after, Event::Sync(serial));
     }
 
@@ -124,7 +126,8 @@ impl Site<'_> {
 
     /// Fills the pod's volumes from the node's cache. They stay as they are if a ConfigMap is missing.
     pub(super) fn sync(&mut self, host: HostId) {
-        let (now, kube) = (self.sim.now(), &mut self.model.kube);
+        let now = self.sim.now();
+        let kube = &mut self.model.kube;
         let slot = &mut kube.slots[host.index()];
         let Some(pod) = &mut slot.pod else { return };
         (pod.next_sync, pod.is_sync_due) = (now, false);

@@ -46,7 +46,8 @@ impl Site<'_> {
             self.sync(host);
         }
         let Some(pod) = self.slot(host).pod.as_mut().filter(|pod| !pod.is_terminating) else { return };
-        let (serial, template) = (pod.container.serial, pod.spec.pod);
+        let serial = pod.container.serial;
+        let template = pod.spec.pod;
         let Some(files) = pod.mounted.clone() else {
             self.sim.reach(Branch::LacksConfigMap);
             return self.remind(host, MOUNT_RETRY, Event::StartContainer(serial));
@@ -63,20 +64,24 @@ impl Site<'_> {
     pub fn expect_probe(&mut self, host: HostId) {
         let Some(pod) = self.slot(host).pod.as_mut().filter(|pod| !pod.container.is_probed) else { return };
         pod.container.is_probed = true;
-        let (serial, period) = (pod.container.serial, pod.spec.pod.readiness.period);
+        let serial = pod.container.serial;
+        let period = pod.spec.pod.readiness.period;
         let phase = self.rng(host).up_to(period);
         self.remind(host, phase, Event::Probe(serial));
     }
 
     pub(super) fn probe(&mut self, host: HostId) {
-        let (now, started, answers) =
-            (self.now(), self.sim.hosts()[host].started_at, self.look().serving(host).is_some());
+        let now = self.now();
+        let started = self.sim.hosts()[host].started_at;
+        let answers = self.look().serving(host).is_some();
         let Some(pod) = &mut self.slot(host).pod else { return };
-        let (template, container) = (pod.spec.pod, &mut pod.container);
+        let template = pod.spec.pod;
+        let container = &mut pod.container;
         container.has_answered |= answers;
         container.is_probed = !answers;
         container.failing_since = (!answers).then(|| container.failing_since.unwrap_or(now));
-        let (serial, failing_since) = (container.serial, container.failing_since);
+        let serial = container.serial;
+        let failing_since = container.failing_since;
         let fatal = template.startup.filter(|_| !container.has_answered).unwrap_or(template.liveness);
         let passes = failing_since.is_none_or(|since| pod.passes_probe && now - since < template.readiness.patience());
         if std::mem::replace(&mut pod.passes_probe, passes) != passes {
@@ -100,13 +105,16 @@ impl Site<'_> {
 
     /// SIGTERM, and SIGKILL after the grace period. Returns the time until the process has ended.
     pub fn terminate_container(&mut self, host: HostId) -> Duration {
-        let (now, is_paused, slot) = (self.now(), self.sim.running(host).is_none(), self.slot(host));
+        let now = self.now();
+        let is_paused = self.sim.running(host).is_none();
+        let slot = self.slot(host);
         let (Some(pod), Some(server)) = (&mut slot.pod, &mut slot.server) else { return Duration::ZERO };
         if let Some(end) = pod.container.ends_at {
             return end - now;
         }
         server.is_listening = false;
-        let (needed, grace) = (slot.rng.within(SHUTDOWN) + slot.slow_termination, pod.spec.pod.grace_period);
+        let needed = slot.rng.within(SHUTDOWN) + slot.slow_termination;
+        let grace = pod.spec.pod.grace_period;
         let (after, exit) = if is_paused || needed > grace { (grace, Exit::Killed) } else { (needed, Exit::Clean) };
         pod.container.ends_at = Some(now + after);
         let serial = pod.container.serial;
@@ -126,16 +134,18 @@ impl Site<'_> {
     pub fn end_container(&mut self, host: HostId, exit: Exit) {
         self.end_server(host, exit);
         self.sim.kill(host);
-        let (ran, slot) = (self.now() - self.sim.hosts()[host].started_at, self.slot(host));
+        let ran = self.now() - self.sim.hosts()[host].started_at;
+        let slot = self.slot(host);
         let serial = slot.next_serial();
         let Some(pod) = &mut slot.pod else { return };
         (pod.container, pod.passes_probe) = (Container::waiting(serial), false);
-        let (is_terminating, back_off) =
-            (pod.is_terminating, if ran >= BACK_OFF_RESET { Duration::ZERO } else { pod.back_off });
+        let is_terminating = pod.is_terminating;
+        let back_off = if ran >= BACK_OFF_RESET { Duration::ZERO } else { pod.back_off };
         pod.back_off = (back_off * 2).clamp(FIRST_BACK_OFF, LONGEST_BACK_OFF);
         pod.restarts += u32::from(!is_terminating);
         // The exit sets off a sync of the pod's volumes, which races an immediate restart.
-        let (notice, is_synced_first) = (slot.rng.within(NOTICE), slot.rng.chance(Share::of(1, 2)));
+        let notice = slot.rng.within(NOTICE);
+        let is_synced_first = slot.rng.chance(Share::of(1, 2));
         let code = match exit {
             Exit::Clean => 0,
             Exit::Failed(code) => code % 256,

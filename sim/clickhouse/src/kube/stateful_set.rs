@@ -82,7 +82,8 @@ impl Site<'_> {
                 .writes([Key::kept(host, facts::POD)])
                 .reads([Key::kept(host, facts::SET), Key::steps_on(host)])
         );
-        let (now, slot) = (self.now(), self.slot(host));
+        let now = self.now();
+        let slot = self.slot(host);
         let serial = slot.next_serial();
         slot.volume.get_or_insert_default();
         slot.pod = Some(Pod {
@@ -114,7 +115,8 @@ impl Site<'_> {
         let slot = self.slot(host);
         let Some(pod) = slot.pod.as_mut().filter(|pod| !pod.is_terminating) else { return };
         pod.is_terminating = true;
-        let (serial, lingers) = (pod.serial, slot.slow_termination);
+        let serial = pod.serial;
+        let lingers = slot.slow_termination;
         self.sim.reach(Branch::DeletesPod);
         log!(self.sim.log_of(host), Info, "kubelet: the pod is terminating");
         let exit = self.terminate_container(host);

@@ -19,7 +19,8 @@ impl Site<'_> {
     /// Deletes the host's objects, and its claim unless that is retained. Returns whether it had a StatefulSet.
     fn purge(&mut self, host: HostId) -> bool {
         let slot = self.slot(host);
-        let (config, had_set) = (slot.config.take(), slot.set.is_some());
+        let config = slot.config.take();
+        let had_set = slot.set.is_some();
         if had_set {
             self.sim.reach(Branch::Purges);
             self.delete_set(host);

@@ -15,7 +15,8 @@ const TOLERATED_DELAY: Duration = Duration::secs(10);
 
 impl Pass {
     pub async fn reconcile_host(&self, place: Place<'_>) -> Result<(), Abort> {
-        let (host, id) = (place.host, place.host.id);
+        let host = place.host;
+        let id = place.host.id;
         let must_restart = self.must_restart(host).await;
         if must_restart && place.shard.len() > 1 {
             // The host stays in `remote_servers`, with a low priority.
@@ -112,7 +113,8 @@ impl Pass {
     }
 
     async fn include(&self, place: Place<'_>) {
-        let (id, config) = (place.host.id, &self.policy.config);
+        let id = place.host.id;
+        let config = &self.policy.config;
         self.enter(Some(id), Phase::Include).await;
         self.publish().await;
         self.wait_for_propagation().await;

@@ -31,7 +31,8 @@ struct Schema {
 impl Schema {
     /// `clusterAllReplicas(cluster, system.tables)`, which skips replicas that are down.
     fn read(look: Look, via: HostId, cluster: &str) -> Outcome<Self> {
-        let (mut schema, mut seen) = (Self::default(), BTreeSet::new());
+        let mut schema = Self::default();
+        let mut seen = BTreeSet::new();
         for replica in look.operator_connection(via)?.cluster(cluster)?.hosts() {
             let (Some(server), Some(volume)) = (look.peer(via, replica, NATIVE), &look.slot(replica).volume) else {
                 continue;
@@ -88,7 +89,8 @@ impl Creation {
 
 impl Pass {
     pub async fn migrate(&self, place: Place<'_>) {
-        let (id, cluster) = (place.host.id, place.cluster);
+        let id = place.host.id;
+        let cluster = place.cluster;
         if !self.poll(move |site| site.look().operator_connection(id).is_ok()).await {
             self.reach(Branch::SkipsMigration).await;
             return self.warn(id, "Skipping table migration: the host does not answer").await;

@@ -135,7 +135,8 @@ impl Site<'_> {
     /// An event cancels the running pass.
     fn enqueue(&mut self) {
         self.cancel_pass();
-        let (now, operator) = (self.sim.now(), &mut self.model.operator);
+        let now = self.sim.now();
+        let operator = &mut self.model.operator;
         let due = (now + WATCH_DELAY).max(self.sim.hosts()[operator.host].started_at + WORKER_START);
         operator.queued = Some(due);
         self.sim.set_timer(operator.host, due - now, Event::Operator);
@@ -143,7 +144,8 @@ impl Site<'_> {
     }
 
     pub fn run_operator(&mut self) {
-        let (now, host) = (self.now(), self.model.operator.host);
+        let now = self.now();
+        let host = self.model.operator.host;
         if self.model.operator.queued.take_if(|due| *due <= now).is_some() {
             self.model.operator.worker = self.take_event();
             self.mark(Change::Major);
@@ -158,12 +160,14 @@ impl Site<'_> {
     }
 
     fn take_event(&mut self) -> Option<Worker> {
-        let (host, policy) = (self.model.operator.host, Arc::clone(&self.model.operator.policy));
+        let host = self.model.operator.host;
+        let policy = Arc::clone(&self.model.operator.policy);
         self.model.operator.installation.as_ref()?;
         self.write_users(self.sim.hosts()[host].identity.ip);
         let installation = self.model.operator.installation.as_mut()?;
-        let (spec, ancestor, is_deleted) =
-            (Arc::clone(&installation.spec), installation.ancestor.clone(), installation.is_deleted);
+        let spec = Arc::clone(&installation.spec);
+        let ancestor = installation.ancestor.clone();
+        let is_deleted = installation.is_deleted;
         if !is_deleted
             && (spec.is_suspended || ancestor.as_ref().is_some_and(|ancestor| ancestor.digest == spec.digest))
         {

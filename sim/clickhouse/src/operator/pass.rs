@@ -144,7 +144,8 @@ impl Pass {
                 reconcile(shard).await?;
             }
             // Parallel shards finish whatever becomes of the others.
-            let (queue, outcome) = (RefCell::new(shards[alone..].iter()), Cell::new(Ok(())));
+            let queue = RefCell::new(shards[alone..].iter());
+            let outcome = Cell::new(Ok(()));
             let next = || queue.borrow_mut().next();
             let work = async || {
                 while let Some(shard) = next() {

@@ -18,8 +18,10 @@ struct Found {
 
 impl Pass {
     pub async fn reconcile_set(&self, place: Place<'_>, is_forced: bool) -> Result<(), Abort> {
-        let (host, id) = (place.host, place.host.id);
-        let (spec, wants_pod) = (Arc::clone(&host.spec), !self.spec.is_stopped);
+        let host = place.host;
+        let id = place.host.id;
+        let spec = Arc::clone(&host.spec);
+        let wants_pod = !self.spec.is_stopped;
         let found = self
             .io
             .call(move |site| {
@@ -92,13 +94,16 @@ impl Pass {
     }
 
     async fn put_set(&self, id: HostId, spec: &Arc<HostSpec>) -> bool {
-        let (spec, wants_pod) = (Arc::clone(spec), !self.spec.is_stopped);
+        let spec = Arc::clone(spec);
+        let wants_pod = !self.spec.is_stopped;
         self.io.call(move |site| site.put_set(id, spec, wants_pod)).await
     }
 
     /// Each poll takes the `ready` label off the pod.
     async fn wait_for_pod(&self, place: Place<'_>) -> bool {
-        let (id, template, tuning) = (place.host.id, place.host.spec.pod, place.cluster.tuning);
+        let id = place.host.id;
+        let template = place.host.spec.pod;
+        let tuning = place.cluster.tuning;
         let is_up = move |site: &mut Site| {
             site.set_ready_label(id, false);
             site.slot(id)

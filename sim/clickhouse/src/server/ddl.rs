@@ -58,8 +58,8 @@ impl Site<'_> {
                 self.volume(host).detached.insert(name.clone(), table);
             }
             Command::Attach(name) => {
-                let (look, unknown) =
-                    (self.look(), || Code::UnknownTable.with(format!("Table {name} is not detached")));
+                let look = self.look();
+                let unknown = || Code::UnknownTable.with(format!("Table {name} is not detached"));
                 let table = look
                     .slot(host)
                     .volume

@@ -59,7 +59,8 @@ impl Site<'_> {
         let object = self.look().table(host, name)?.object.clone();
         let Engine::Dictionary { lifetime } = object.engine else { return Ok(()) };
         let outcome = self.select(host, &object.reads, depth);
-        let (now, slot) = (self.now(), self.slot(host));
+        let now = self.now();
+        let slot = self.slot(host);
         let Some(server) = &mut slot.server else { return outcome };
         let dictionary = server.dictionaries.entry(name.clone()).or_default();
         let is_news = dictionary.error != outcome.clone().err() || (outcome.is_ok() && !dictionary.is_loaded);

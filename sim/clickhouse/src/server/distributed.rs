@@ -90,7 +90,8 @@ impl Site<'_> {
             let look = self.look();
             let server = look.slot(host).server.as_ref().expect("it has a table");
             let Some(shard) = server.cluster(cluster)?.shards.get(position) else { continue };
-            let (replicas, one_will_do) = (shard.replicas.clone(), shard.has_internal_replication);
+            let replicas = shard.replicas.clone();
+            let one_will_do = shard.has_internal_replication;
             let mut send = |&replica: &HostId| match self.look().peer(host, replica, NATIVE) {
                 Some(_) => self.insert(replica, target, row),
                 None => Err(Code::AllConnectionTriesFailed.with("All connection tries failed")),

@@ -68,7 +68,8 @@ impl Site<'_> {
         self.claim_leftovers(host);
         let jobs = self.volume(host).tables().map(|table| table.object.name.clone()).collect();
         let slot = self.slot(host);
-        let (start, load) = (slot.rng.within(START), slot.rng.within(LOAD) + slot.slow_load);
+        let start = slot.rng.within(START);
+        let load = slot.rng.within(LOAD) + slot.slow_load;
         let Some(server) = &mut slot.server else { return };
         server.jobs = jobs;
         let listen = if server.loads_async() { start } else { start + load + Duration::millis(1) };

@@ -31,7 +31,8 @@ impl<'a> Look<'a> {
     }
 
     pub(super) fn table(self, host: HostId, name: &ObjectName) -> Outcome<&'a Table> {
-        let (slot, refused) = (self.slot(host), || Code::NetworkError.with("Connection refused"));
+        let slot = self.slot(host);
+        let refused = || Code::NetworkError.with("Connection refused");
         let (server, volume) = slot.server.as_ref().zip(slot.volume.as_ref()).ok_or_else(refused)?;
         match (server.failures.get(name), volume.get(name)) {
             (Some(failure), _) => Err(failure.of_waiter(name)),

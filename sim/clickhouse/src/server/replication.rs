@@ -83,7 +83,9 @@ impl Site<'_> {
     }
 
     pub(super) fn fetch(&mut self, host: HostId) {
-        let (look, mut fetched, mut is_behind) = (self.look(), Vec::new(), false);
+        let look = self.look();
+        let mut fetched = Vec::new();
+        let mut is_behind = false;
         for table in look.slot(host).volume.iter().flat_map(|volume| volume.tables()) {
             for (row, _) in look.missing(table) {
                 let name = &table.object.name;

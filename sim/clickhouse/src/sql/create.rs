@@ -76,8 +76,8 @@ impl Parser<'_> {
             Existing::Fail
         };
         let name = self.name()?;
-        let (mut object, mut like) =
-            (Object { name, engine: Engine::View, reads: Vec::new(), loads_after: Vec::new() }, None);
+        let mut object = Object { name, engine: Engine::View, reads: Vec::new(), loads_after: Vec::new() };
+        let mut like = None;
         let query = after(self.rest, "AS").unwrap_or_default();
         let head = &self.rest[..self.rest.len() - query.len()];
         match kind {
@@ -165,8 +165,8 @@ impl Parser<'_> {
         object.loads_after.clone_from(&object.reads);
         let bounds: Vec<u64> =
             after(self.rest, "LIFETIME").map(bracketed).unwrap_or_default().iter().filter_map(number).collect();
-        let (least, most) =
-            (bounds.iter().min().filter(|_| bounds.len() > 1).unwrap_or(&0), bounds.iter().max().unwrap_or(&0));
+        let least = bounds.iter().min().filter(|_| bounds.len() > 1).unwrap_or(&0);
+        let most = bounds.iter().max().unwrap_or(&0);
         object.engine =
             Engine::Dictionary { lifetime: (*most > 0).then(|| (Duration::secs(*least), Duration::secs(*most))) };
         Ok(())

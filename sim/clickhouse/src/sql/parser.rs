@@ -37,7 +37,8 @@ pub fn parse(sql: &str) -> Parsed<Vec<Statement>> {
     if let Some(offset) = open.pop() {
         return Err(SyntaxError { offset, message: "a bracket without its end".into() });
     }
-    let (mut statements, mut database) = (Vec::new(), Arc::from("default"));
+    let mut statements = Vec::new();
+    let mut database = Arc::from("default");
     for mut rest in tokens.split(|token| token.is(';')) {
         while !rest.is_empty() {
             let begins = |at: &usize| {
@@ -143,7 +144,8 @@ impl Parser<'_> {
             self.eat("TABLE");
             Command::Insert(self.name()?, reads(self.rest, &self.database))
         } else if self.eat("DROP DATABASE") {
-            let (if_exists, name) = (self.eat("IF EXISTS"), self.text()?);
+            let if_exists = self.eat("IF EXISTS");
+            let name = self.text()?;
             self.cluster_clause().map(|()| Command::DropDatabase { name, if_exists })?
         } else if self.eat_any(&["DROP TABLE", "DROP VIEW", "DROP DICTIONARY"]) {
             Command::Drop { if_exists: self.eat("IF EXISTS"), name: self.name()? }

@@ -9,7 +9,8 @@ pub fn reads(tokens: &[Token], database: &str) -> Vec<ObjectName> {
         tokens.windows(3).any(|three| three[0].identifier() == Some(name) && three[1].is_word("AS") && three[2].is('('))
     };
     // `FROM` also stands in functions such as EXTRACT, so it counts only within the brackets of a SELECT.
-    let (mut found, mut has_select) = (Vec::new(), vec![false]);
+    let mut found = Vec::new();
+    let mut has_select = vec![false];
     for (index, token) in tokens.iter().enumerate() {
         let after = |keyword| index > 0 && tokens[index - 1].is_word(keyword);
         let is_column = after("SELECT")

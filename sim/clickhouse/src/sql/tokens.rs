@@ -41,7 +41,8 @@ impl Token {
 }
 
 pub fn tokenize(sql: &str) -> Result<Vec<Token>, SyntaxError> {
-    let (mut tokens, mut offset) = (Vec::new(), 0);
+    let mut tokens = Vec::new();
+    let mut offset = 0;
     let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     while let Some(first) = sql[offset..].chars().next() {
         let rest = &sql[offset..];
@@ -79,7 +80,8 @@ pub fn tokenize(sql: &str) -> Result<Vec<Token>, SyntaxError> {
 
 /// The text up to the closing quote, and the bytes that it takes with that quote.
 fn quoted(rest: &str, quote: char) -> Option<(String, usize)> {
-    let (mut text, mut letters) = (String::new(), rest.char_indices().peekable());
+    let mut text = String::new();
+    let mut letters = rest.char_indices().peekable();
     while let Some((offset, letter)) = letters.next() {
         match letter {
             '\\' => text.push(letters.next().map(|(_, escaped)| if "nrt".contains(escaped) { ' ' } else { escaped })?),

@@ -20,7 +20,8 @@ fn first_failure(world: &World) -> Option<(HostId, Breach<'static>)> {
     if spec.is_stopped || spec.is_suspended {
         return None;
     }
-    let (look, mut twins) = (look(world), Twins::default());
+    let look = look(world);
+    let mut twins = Twins::default();
     world.state.hosts().find_map(|host| {
         let error = look.read_all(host, &mut twins).and_then(|()| look.all_writable(host)).err()?;
         Some((host, Breach::QueryFails { host: world.handle(host).to_owned(), error }))

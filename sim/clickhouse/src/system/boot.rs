@@ -70,7 +70,8 @@ async fn create_schema(cue: &Cue<'_, ClickHouse>, hosts: &[HostId], schema: &[St
         todo.extend(hosts[..if is_once { 1 } else { hosts.len() }].iter().map(|&host| (host, statement)));
     }
     loop {
-        let (mut failed, mut first_error) = (Vec::new(), None);
+        let mut failed = Vec::new();
+        let mut first_error = None;
         for &(host, statement) in &todo {
             let holder = |name| hosts.iter().copied().find(|&host| look(&cue.world()).writable(host, name).is_ok());
             let host =

@@ -70,7 +70,8 @@ pub const WORDS: &[Word<ClickHouse, Condition>] = &[
         doc: "A `SELECT` or `INSERT` would succeed now on each",
         shape: Shape::Fields(&[Field::NODE, QUERY]),
         read: |reader, args| {
-            let (query, mut accesses) = (args.need("query")?, Vec::new());
+            let query = args.need("query")?;
+            let mut accesses = Vec::new();
             for statement in read_statements(query)? {
                 let (written, read) = match statement.command {
                     Command::Select(read) => (None, read),

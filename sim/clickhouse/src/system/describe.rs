@@ -10,7 +10,8 @@ use crate::site::Look;
 use crate::sql::Engine;
 
 pub fn host(look: Look, host: HostId, wanted: Wanted) -> Map<String, Value> {
-    let (model, slot) = (look.model, look.slot(host));
+    let model = look.model;
+    let slot = look.slot(host);
     if host == model.operator.host {
         let phase = |(host, phase): (&Option<HostId>, _)| json!({ "node": host.map(|host| look.handle(host)), "phase": phase_name(phase) });
         let status = model.operator.installation.as_ref().and_then(|installation| installation.status());
@@ -73,7 +74,8 @@ fn loader(server: &Server) -> Value {
     let done = if server.is_loaded { "OK" } else { "PENDING" };
     let mut rows = Vec::new();
     for name in &server.jobs {
-        let (failure, startup) = (server.failures.get(name), format!("startup table {name}"));
+        let failure = server.failures.get(name);
+        let startup = format!("startup table {name}");
         let status = failure.map_or(done, |failure| if failure.is_cancelled { "CANCELED" } else { "FAILED" });
         rows.push(row(format!("load table {name}"), status, failure.map(|failure| failure.of_load_job(name))));
         rows.push(row(

@@ -72,6 +72,7 @@ impl Product for Agent {
         lookup::LOOKUP_MATCHES_MEMBERS,
         Consul::ONE_LEADER_PER_TERM,
         Consul::ACKED_WRITES_SURVIVE,
+        Consul::LOGS_AGREE,
         Consul::LEADER_AVAILABLE,
         Consul::REQUESTS_SUCCEED,
         Consul::MEMBERS_CONVERGE,

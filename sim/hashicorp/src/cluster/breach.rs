@@ -6,7 +6,7 @@ use churnsim_engine::Duration;
 use derive_more::Display;
 use strum::IntoStaticStr;
 
-use crate::raft::Term;
+use crate::raft::{Index, Term};
 use crate::serf::Status;
 
 #[derive(Display, IntoStaticStr)]
@@ -14,6 +14,10 @@ use crate::serf::Status;
 pub enum Breach<'a> {
     #[display("{second} won term {term}, which {first} had won already")]
     SecondLeader { second: &'a str, first: &'a str, term: Term },
+    #[display("{second} has committed other entries than {first} up to index {index}, so their data differs")]
+    EntriesDiffer { second: String, first: String, index: Index },
+    #[display("a leader made {server} drop the entry that it had committed at index {index}")]
+    CommitOverwritten { server: String, index: Index },
     #[display("{leader} was elected without the acknowledged write to the key {key}")]
     ElectedWithoutWrite { leader: String, key: &'a str },
     #[display(

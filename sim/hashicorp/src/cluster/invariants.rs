@@ -5,6 +5,7 @@ use churnsim_scenario::Severity::{Latent, LostData, Outage};
 use churnsim_scenario::{Findings, Harm, Invariant, Subject, Window};
 
 use super::breach::Breach;
+use super::commits::Disagreement;
 use super::past::{Loss, LossCause};
 use super::quorum::Quorum;
 use super::{Cause, Clusters, Leader, Product, Reason, View, World};
@@ -17,6 +18,7 @@ const LOSS_REPORT_DELAY: Duration = Duration::mins(2);
 /// The products' own invariants are among them, as the order ranks them.
 pub(super) const HARMS: &[(&str, Harm)] = &[
     ("acked_writes_survive", Harm::new(LostData, "acknowledged writes are lost")),
+    ("logs_agree", Harm::new(LostData, "servers hold different data")),
     ("quorum_kept", Harm::new(Outage, "the quorum is lost")),
     ("leader_available", Harm::new(Outage, "the cluster has no leader")),
     ("requests_succeed", Harm::new(Outage, "writes through some agent fail")),
@@ -51,6 +53,13 @@ impl<P: Product> Clusters<P> {
     );
     pub const ONE_LEADER_PER_TERM: Invariant<Self> =
         within(0, "one_leader_per_term", "No two servers win the same term of one Raft history", one_leader_per_term);
+    pub const LOGS_AGREE: Invariant<Self> = within(
+        0,
+        "logs_agree",
+        "Within one Raft history, no two servers commit different entries at one index, and none drops an entry that \
+         it has committed",
+        logs_agree,
+    );
     pub const ACKED_WRITES_SURVIVE: Invariant<Self> = within(
         0,
         "acked_writes_survive",
@@ -100,6 +109,24 @@ fn one_leader_per_term<P: Product>(world: &World<P>, findings: &mut Findings) {
         Reason::of(Breach::SecondLeader { second: world.handle(second), first: world.handle(first), term })
     });
     findings.because(|| [Key::of(second, LEADER), Key::of(first, LEADER), Key::of(second, PROCESS)]);
+}
+
+fn logs_agree<P: Product>(world: &World<P>, findings: &mut Findings) {
+    let view = View::of(world);
+    if view.simulation().is_none() {
+        return findings.cannot_see();
+    }
+    let Some(disagreement) = view.past.commits.disagreement else { return };
+    let (Disagreement::Differs { second: server, .. } | Disagreement::Overwritten { server, .. }) = disagreement;
+    findings.report(server, || {
+        Reason::of(match disagreement {
+            Disagreement::Differs { first, index, .. } => {
+                Breach::EntriesDiffer { second: view.label(server), first: view.label(first), index }
+            }
+            Disagreement::Overwritten { index, .. } => Breach::CommitOverwritten { server: view.label(server), index },
+        })
+    });
+    findings.because(|| [Key::of(server, LEADER), Key::of(server, PROCESS), Key::shared(BOOTSTRAP)]);
 }
 
 fn acked_writes_survive<P: Product>(world: &World<P>, findings: &mut Findings) {

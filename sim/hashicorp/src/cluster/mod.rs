@@ -10,6 +10,7 @@ mod block;
 pub mod boot;
 mod breach;
 pub mod commands;
+mod commits;
 pub mod conditions;
 pub mod describe;
 mod diagnosis;
@@ -180,12 +181,14 @@ impl<P: Product> Monitoring<Clusters<P>> for Monitor {
 
     fn observe(&self, world: &mut World<P>, host: HostId, report: Report) -> Change {
         let change = report.change(&world.state.fleet, host);
+        let logs_agreed = world.state.past.commits.disagreement.is_none();
         match report {
             _ if world.state.polled.is_some() => {}
             Report::Answer(ticket, answer) => drop(world.state.answers.insert(ticket, answer)),
             report => past::note(world, host, &report),
         }
-        change
+        let logs_agree = world.state.past.commits.disagreement.is_none();
+        if logs_agree == logs_agreed { change } else { change.max(Change::Minor) }
     }
 
     fn is_cut_off(&self, world: &World<P>, host: HostId) -> bool {

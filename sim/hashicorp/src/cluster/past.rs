@@ -6,6 +6,7 @@ use std::rc::Rc;
 use churnsim_engine::{HostId, Ip, Name, Power, Time};
 
 use super::agents::Agents;
+use super::commits::Commits;
 use super::flaps::{Flaps, Place};
 use super::{ClusterId, Presence, Product, Report, World, WriteId};
 use crate::autopilot;
@@ -60,6 +61,7 @@ pub struct Past {
     winners: BTreeMap<(Lineage, Term), HostId>,
     /// The second and the first winner of one term.
     pub rivals: Option<(HostId, HostId, Term)>,
+    pub commits: Commits,
     pub flaps: Flaps,
     /// The members that an agent has learnt of from another cluster.
     pub strangers: BTreeMap<(HostId, Name), HostId>,
@@ -132,6 +134,11 @@ impl Past {
         };
         match *report {
             Report::Serf(serf::Report::Member(event, name, ip)) => self.note_member(agents, host, event, name, ip),
+            Report::Raft(raft::Report::Applied { lineage, index, history }) => {
+                self.commits.note_applied(host, lineage, index, history)
+            }
+            Report::Raft(raft::Report::Overwritten(index)) => self.commits.note_overwritten(host, index),
+            Report::Raft(raft::Report::Recovered(lineage)) => self.commits.note_recovery(lineage),
             Report::Raft(raft::Report::Added(id)) => {
                 self.attend(agents, process_of(id), Place::RaftPeers, Presence::In)
             }
@@ -204,6 +211,7 @@ impl Past {
 
     fn note_election<P: Product>(&mut self, agents: Agents<P>, winner: HostId, lineage: Lineage, term: Term) {
         self.elections += u64::from(self.heir != Some(winner));
+        self.commits.note_election(lineage);
         if let Some(first) = self.winners.insert((lineage, term), winner) {
             self.rivals.get_or_insert((winner, first, term));
         }

@@ -85,6 +85,7 @@ impl Report {
             Self::Serf(serf::Report::ShutDown) | Self::Lookup | Self::Local => Change::Major,
             Self::Raft(Leader | Elected { .. } | Configuration | Added(_) | Removed(_)) => Change::Major,
             Self::Raft(Committed(_) | Stall | Term) => Change::Minor,
+            Self::Raft(Applied { .. } | Overwritten(_) | Recovered(_)) => Change::Routine,
             Self::Autopilot(_) | Self::ServerOrder | Self::Answer(..) => Change::Minor,
         }
     }

@@ -52,7 +52,8 @@ impl<'a> Parser<'a> {
     }
 
     fn body(&mut self, depth: usize) -> Result<Node> {
-        let (start, mut entries) = (self.at, Vec::<(Node, Node)>::new());
+        let start = self.at;
+        let mut entries = Vec::<(Node, Node)>::new();
         while self.peek()?.is_some_and(|next| next != '}') {
             let key = self.scalar()?;
             let value = if self.eat('=')? { self.value(depth + 1)? } else { self.block(depth + 1)? };
@@ -95,7 +96,8 @@ impl<'a> Parser<'a> {
             let body = self.body(depth)?;
             return if self.eat('}')? { Ok(body) } else { Err(body.error("invalid HCL: a `{` without its `}`")) };
         }
-        let (start, mut items) = (self.at, Vec::new());
+        let start = self.at;
+        let mut items = Vec::new();
         if !self.eat('[')? {
             return self.scalar();
         }
@@ -109,7 +111,9 @@ impl<'a> Parser<'a> {
     }
 
     fn scalar(&mut self) -> Result<Node> {
-        let (first, start, rest) = (self.peek()?, self.at, self.rest());
+        let first = self.peek()?;
+        let start = self.at;
+        let rest = self.rest();
         let text = if first == Some('"') {
             self.quoted()?
         } else if let Some(after) = rest.strip_prefix("<<") {
@@ -133,7 +137,8 @@ impl<'a> Parser<'a> {
     }
 
     fn quoted(&mut self) -> Result<String> {
-        let (mut text, mut letters) = (String::new(), self.rest().char_indices().skip(1));
+        let mut text = String::new();
+        let mut letters = self.rest().char_indices().skip(1);
         while let Some((offset, letter)) = letters.next().filter(|(_, letter)| *letter != '\n') {
             match letter {
                 '"' => {

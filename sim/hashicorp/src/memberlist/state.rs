@@ -285,7 +285,9 @@ mod tests {
     fn confirmations_shorten_a_suspicion_as_on_the_real_binary() {
         let accuser = Hosts::default().intern("a");
         let timeouts = [1, 2, 3].map(|accusers| {
-            let (started, shortest, accusers) = (Tick::ZERO, Duration::secs(4), vec![accuser; accusers]);
+            let started = Tick::ZERO;
+            let shortest = Duration::secs(4);
+            let accusers = vec![accuser; accusers];
             Suspicion { started, shortest, wanted_confirmations: 2, accusers }.due() - Tick::ZERO
         });
         assert_eq!(timeouts, [24_000, 11_381, 4_000].map(Duration::millis));

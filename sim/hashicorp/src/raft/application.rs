@@ -4,9 +4,9 @@
 
 use std::rc::Rc;
 
-use churnsim_engine::{Ip, Port, Process};
+use churnsim_engine::{Digest, Ip, Port, Process};
 
-use super::{Configuration, ConfigurationError, Lineage, Reply, Request, Server, ServerId, Term, Timer};
+use super::{Configuration, ConfigurationError, Index, Lineage, Reply, Request, Server, ServerId, Term, Timer};
 
 /// A process that embeds Raft.
 pub trait Application:
@@ -84,6 +84,16 @@ pub enum Report {
     Configuration,
     /// As the leader, it has committed this configuration, or its first entry under it.
     Committed(Rc<Configuration>),
+    /// It has applied the entries up to that index, which have this fingerprint.
+    Applied {
+        lineage: Lineage,
+        index: Index,
+        history: Digest,
+    },
+    /// A leader made it drop the entry at this index, which it had committed.
+    Overwritten(Index),
+    /// It has replaced its configuration by an operator's `peers.json`.
+    Recovered(Lineage),
     /// As the leader, it began or ceased to wait for a follower, or for a transfer.
     Stall,
     /// As the leader, it added this server.

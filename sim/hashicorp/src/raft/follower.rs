@@ -129,8 +129,8 @@ impl<A: Application> Raft<A> {
             cx.reach(Branch::Truncates);
             self.stable.log.truncate(index);
             if index <= self.commit {
-                // Only a leader of another lineage overwrites what was committed. The real state machine would keep
-                // its old content and then apply a mixture; this one follows the log.
+                // The real state machine would keep its old content and then apply a mixture; this one follows the log.
+                cx.report(Report::Overwritten(index).into());
                 self.load_log();
             } else if index <= self.latest.index {
                 self.latest = self.committed.clone();

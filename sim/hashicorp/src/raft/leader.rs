@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use churnsim_engine::{Context, Duration, Tick, fact};
 
-use super::log::{Entry, Payload};
+use super::log::{Entry, Mark, Payload};
 use super::messages::Purpose;
 use super::replication::Follower;
 use super::{
@@ -126,7 +126,8 @@ impl<A: Application> Raft<A> {
 
     fn append(&mut self, cx: &mut Context<A>, payload: Payload<A::StateMachine>, waiter: A::Waiter) {
         let Role::Leader(leadership) = &mut self.role else { return };
-        let index = self.stable.log.push(Entry { term: self.stable.term, payload: payload.clone() });
+        let index =
+            self.stable.log.push(Entry { term: self.stable.term, mark: Mark::at(cx.now()), payload: payload.clone() });
         leadership.waiters.push_back((index, waiter));
         // A configuration takes effect when it is appended.
         if let Payload::Configuration(configuration) = &payload {

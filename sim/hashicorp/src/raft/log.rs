@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use churnsim_engine::Ip;
+use churnsim_engine::{Digest, Ip, Time};
 use derive_where::derive_where;
 
 use super::{Configuration, Logged, StateMachine};
@@ -28,6 +28,20 @@ impl Term {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lineage(pub u32);
 
+/// Tells apart two entries that share an index and a term. Like [`Lineage`], it is only for observers.
+#[derive(Clone, Copy)]
+pub struct Mark(u32);
+
+impl Mark {
+    /// Servers that bootstrap together each write the first entry.
+    pub const BOOTSTRAP: Self = Self(0);
+
+    /// That of an entry which a leader appends at that time.
+    pub fn at(time: Time) -> Self {
+        Self((time - Time::ZERO).as_micros() as u32)
+    }
+}
+
 #[derive_where(Clone)]
 pub enum Payload<M: StateMachine> {
     /// A leader's first entry, a barrier, or a write whose content is not modelled.
@@ -39,13 +53,23 @@ pub enum Payload<M: StateMachine> {
 #[derive_where(Clone)]
 pub struct Entry<M: StateMachine> {
     pub term: Term,
+    pub mark: Mark,
     pub payload: Payload<M>,
+}
+
+impl<M: StateMachine> Entry<M> {
+    /// The fingerprint of a series of entries, with this one at its end.
+    pub fn extend(&self, history: Digest) -> Digest {
+        history.with(u64::from(self.term.0) << 32 | u64::from(self.mark.0))
+    }
 }
 
 pub struct Snapshot<M> {
     pub index: Index,
     pub term: Term,
     pub(super) configuration: Logged,
+    /// The fingerprint of the entries that it covers.
+    pub history: Digest,
     pub state: M,
 }
 

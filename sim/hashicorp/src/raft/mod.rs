@@ -23,7 +23,7 @@ mod startup;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use churnsim_engine::{Alarm, Context, Duration, Ip, Stream, StreamError, Tick, fact};
+use churnsim_engine::{Alarm, Context, Digest, Duration, Ip, Stream, StreamError, Tick, fact};
 
 use crate::transport::{CallError, Calls};
 
@@ -95,6 +95,8 @@ pub struct Raft<A: Application> {
     last_contact: Option<Tick>,
     /// Entries are applied as soon as they are known to be committed.
     commit: Index,
+    /// The fingerprint of the applied entries. No rule reads it.
+    history: Digest,
     latest: Logged,
     committed: Logged,
     followers_started: u32,
@@ -297,7 +299,12 @@ impl<A: Application> Raft<A> {
         }
         while self.commit < index {
             self.commit += 1;
-            let response = match &self.stable.log.entry(self.commit).payload {
+            let entry = self.stable.log.entry(self.commit);
+            self.history = entry.extend(self.history);
+            cx.report(
+                Report::Applied { lineage: self.stable.lineage, index: self.commit, history: self.history }.into(),
+            );
+            let response = match &entry.payload {
                 Payload::Noop => None,
                 Payload::Command(command) => Some(self.state.apply(command)),
                 Payload::Configuration(configuration) => {
@@ -312,9 +319,13 @@ impl<A: Application> Raft<A> {
             self.on_applied(response);
         }
         if self.commit - self.stable.log.snapshot_index() >= SNAPSHOT_THRESHOLD && self.committed.index <= self.commit {
-            let term = self.stable.log.entry(self.commit).term;
-            let snapshot =
-                Snapshot { index: self.commit, term, configuration: self.committed.clone(), state: self.state.clone() };
+            let snapshot = Snapshot {
+                index: self.commit,
+                term: self.stable.log.entry(self.commit).term,
+                configuration: self.committed.clone(),
+                history: self.history,
+                state: self.state.clone(),
+            };
             self.stable.log.compact(Rc::new(snapshot));
         }
     }

@@ -5,9 +5,9 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use churnsim_engine::{Alarm, Context, fact, log};
+use churnsim_engine::{Alarm, Context, Digest, fact, log};
 
-use super::log::{Entry, Log, Payload, Snapshot};
+use super::log::{Entry, Log, Mark, Payload, Snapshot};
 use super::{
     Application, Branch, Config, Configuration, ConfigurationError, Lineage, Logged, Raft, Report, Role, RoleEpoch,
     Rules, Server, Stable, StateMachine, Term, Timer, facts,
@@ -39,6 +39,7 @@ impl<A: Application> Raft<A> {
             leader: None,
             last_contact: None,
             commit: 0,
+            history: Digest::default(),
             latest: Logged::default(),
             committed: Logged::default(),
             followers_started: 0,
@@ -66,10 +67,8 @@ impl<A: Application> Raft<A> {
         fact!(cx, facts::bootstrap(cx, &configuration));
         if self.rules.logged_configuration {
             self.stable.term = Term(1);
-            let index = self
-                .stable
-                .log
-                .push(Entry { term: Term(1), payload: Payload::Configuration(Rc::clone(&configuration)) });
+            let payload = Payload::Configuration(Rc::clone(&configuration));
+            let index = self.stable.log.push(Entry { term: Term(1), mark: Mark::BOOTSTRAP, payload });
             self.note_configuration(cx, index, &configuration);
         } else {
             self.stable.peer_store = configuration;
@@ -87,6 +86,7 @@ impl<A: Application> Raft<A> {
     pub(super) fn load_log(&mut self) {
         let log = &self.stable.log;
         self.commit = log.snapshot_index();
+        self.history = log.snapshot().map(|snapshot| snapshot.history).unwrap_or_default();
         self.state.restore(log.snapshot().map(|snapshot| &snapshot.state));
         self.latest = log.snapshot().map(|snapshot| snapshot.configuration.clone()).unwrap_or_default();
         self.committed = self.latest.clone();
@@ -118,19 +118,23 @@ fn recover<A: Application>(
 ) {
     let Some(configuration) = stable.recovery.take().map(Rc::new) else { return };
     cx.reach(Branch::RecoversPeers);
+    cx.report(Report::Recovered(stable.lineage).into());
     if !rules.logged_configuration {
         stable.peer_store = configuration;
         return;
     }
     log!(cx, Info, "{}: found peers.json file, recovering Raft configuration...", A::SERVER_LOGGER);
     state.restore(stable.log.snapshot().map(|snapshot| &snapshot.state));
+    let mut history = stable.log.snapshot().map(|snapshot| snapshot.history).unwrap_or_default();
     for (_, entry) in stable.log.since_snapshot() {
+        history = entry.extend(history);
         if let Payload::Command(command) = &entry.payload {
             state.apply(command);
         }
     }
     let (term, index) = stable.log.last();
     stable.log = Log::default();
-    stable.log.install(Rc::new(Snapshot { index, term, configuration: Logged { index: 1, configuration }, state }));
+    let configuration = Logged { index: 1, configuration };
+    stable.log.install(Rc::new(Snapshot { index, term, configuration, history, state }));
     log!(cx, Info, "{}: deleted peers.json file after successful recovery", A::SERVER_LOGGER);
 }

@@ -85,7 +85,8 @@ impl Node {
 pub fn parse_time(text: &str) -> Result<Duration> {
     let invalid = |why: &str| Error::new(format!("{} is not a duration: {why}", figure(text))).help(UNITS_HELP);
     let is_digit = |letter: char| letter.is_ascii_digit() || letter == '.';
-    let (mut rest, mut micros) = (text.trim(), 0.0);
+    let mut rest = text.trim();
+    let mut micros = 0.0;
     loop {
         let (number, after) = rest.split_at(rest.find(|letter| !is_digit(letter)).unwrap_or(rest.len()));
         let (unit, after) = after.split_at(after.find(is_digit).unwrap_or(after.len()));

@@ -129,7 +129,9 @@ impl Builder {
 
 /// Turns alternating keys and values into entries, and expands the merge key `<<`.
 fn pair_up(items: Vec<Node>) -> Result<Vec<(Node, Node)>> {
-    let (mut entries, mut inherited, mut keys) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let mut entries = Vec::new();
+    let mut inherited = Vec::new();
+    let mut keys = BTreeSet::new();
     let mut items = items.into_iter();
     while let (Some(key), Some(value)) = (items.next(), items.next()) {
         let name = key.as_text().ok_or_else(|| key.expected("a word as a key"))?;

@@ -118,7 +118,8 @@ impl Exprs {
         picks: &Picks,
         memo: &mut Memo,
     ) -> Result<bool, RunError> {
-        let (expr, hosts) = (&self.exprs[index], driver.hosts());
+        let expr = &self.exprs[index];
+        let hosts = driver.hosts();
         let named: Option<Vec<HostId>> = expr.handles.iter().map(|handle| hosts.find(handle)).collect();
         let Some(mut read) = named else { return Ok(false) };
         read.extend(expr.bound.iter().map(|(_, nodes)| picks[*nodes][0]));
@@ -139,7 +140,8 @@ impl Exprs {
     /// `states` are those of its handles, then of its bound words, and then of all nodes.
     fn evaluate(&self, expr: &Expr, states: &[Value], dynamic: fn(&Value) -> Dynamic) -> Result<bool, RunError> {
         let engine = self.engine.as_ref().expect("an expr has an engine");
-        let (mut scope, mut states) = (Scope::new(), states.iter());
+        let mut scope = Scope::new();
+        let mut states = states.iter();
         for (name, state) in expr.handles.iter().chain(expr.bound.iter().map(|(word, _)| word)).zip(&mut states) {
             scope.push(name, dynamic(state));
         }
@@ -159,7 +161,8 @@ impl Exprs {
 
 /// A host's state: what every host has, and then what its system adds.
 pub(crate) fn describe_host<S: System>(driver: &impl Driver<S>, host: HostId, wanted: Wanted) -> Value {
-    let (hosts, record) = (driver.hosts(), &driver.hosts()[host]);
+    let hosts = driver.hosts();
+    let record = &driver.hosts()[host];
     let identity = if record.has_process() { record.started_as } else { record.identity };
     let common = wanted.build(&[
         ("name", &|| hosts.text(identity.name).into()),

@@ -67,7 +67,8 @@ impl<S: System, D: Driver<S>> Cue<'_, S, D> {
 
     /// Runs a script, and drops it if it takes longer than `limit`.
     pub async fn within<T>(&self, limit: Duration, script: impl Future<Output = T>) -> Done<T> {
-        let (deadline, mut script) = (self.now() + limit, pin!(script));
+        let deadline = self.now() + limit;
+        let mut script = pin!(script);
         poll_fn(|context| match script.as_mut().poll(context) {
             Poll::Pending if self.stage.has_come(deadline) => Poll::Ready(Err(Failure::TimedOut(limit))),
             progress => progress.map(Ok),

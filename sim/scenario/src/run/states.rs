@@ -31,7 +31,8 @@ impl State {
 /// The items at a path that only some of the running nodes have. A node with nothing there has no view.
 fn disagreements(nodes: &[Value], path: &str) -> Vec<String> {
     let pointer = format!("/{}", path.replace('.', "/"));
-    let (mut viewers, mut holders) = (Vec::new(), IndexMap::<String, Vec<&str>>::new());
+    let mut viewers = Vec::new();
+    let mut holders = IndexMap::<String, Vec<&str>>::new();
     for node in nodes.iter().filter(|node| node["running"] == true) {
         let items = node
             .pointer(&pointer)

@@ -105,7 +105,8 @@ impl<S: System, D: Driver<S>> Stage<'_, S, D> {
     }
 
     pub fn trace_log(&self) {
-        let (driver, run) = (&mut *self.driver.borrow_mut(), &mut *self.run.borrow_mut());
+        let driver = &mut *self.driver.borrow_mut();
+        let run = &mut *self.run.borrow_mut();
         for line in driver.take_log() {
             let entry =
                 Entry::Log { node: driver.hosts().handle(line.host).to_owned(), level: line.level, text: line.text };

@@ -84,7 +84,8 @@ impl<P: RealProduct> ClusterOps<P> for RealDriver<RealClusters<P>> {
     /// Few releases have a command for it, so the voter is sent what a leader would send it: Raft's `TimeoutNow`.
     async fn transfer(cue: &Cue<'_, P>, leader: HostId, heir: HostId) {
         let address_of = |host| cue.world().hosts()[host].started_as.ip;
-        let (of_leader, of_heir) = (address_of(leader), address_of(heir));
+        let of_leader = address_of(leader);
+        let of_heir = address_of(heir);
         let follows = |driver: &Self| driver.view().raft(heir).is_some_and(|raft| raft.leader == Some(of_leader));
         // One that does not follow the leader yet may lack entries, and would only unseat it.
         if cue.within(TRANSFER_PATIENCE, cue.until(follows)).await.is_ok() {

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Formatter};
 
-use crate::comparison::{Samples, Timing};
+use crate::comparison::Timing;
+use crate::statistics::Samples;
 
 const COLUMNS: usize = 4;
 const CELL_WIDTH: usize = 250;
@@ -23,7 +24,8 @@ pub struct Plot<'a>(pub &'a [Timing]);
 
 impl fmt::Display for Plot<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (width, height) = (COLUMNS * CELL_WIDTH + MARGIN, HEADER + self.0.len().div_ceil(COLUMNS) * CELL_HEIGHT);
+        let width = COLUMNS * CELL_WIDTH + MARGIN;
+        let height = HEADER + self.0.len().div_ceil(COLUMNS) * CELL_HEIGHT;
         writeln!(f, r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}">"#)?;
         writeln!(f, r#"<style>{STYLE}</style><rect width="100%" height="100%" fill="white"/>"#)?;
         let title = "Share of samples done (0 to 100%) against seconds";
@@ -33,7 +35,8 @@ impl fmt::Display for Plot<'_> {
         }
         writeln!(f, r#"<text class="miss" x="270" y="46">* the medians differ by more than 10% and 0.15 s</text>"#)?;
         for (index, timing) in self.0.iter().enumerate() {
-            let (x, y) = (MARGIN + index % COLUMNS * CELL_WIDTH, HEADER + index / COLUMNS * CELL_HEIGHT + 20);
+            let x = MARGIN + index % COLUMNS * CELL_WIDTH;
+            let y = HEADER + index / COLUMNS * CELL_HEIGHT + 20;
             writeln!(f, r#"<g transform="translate({x} {y})">"#)?;
             panel(f, timing)?;
             writeln!(f, "</g>")?;
@@ -48,7 +51,9 @@ fn panel(f: &mut Formatter<'_>, timing: &Timing) -> fmt::Result {
     let axis = Axis::reaching(timing.real.quantile(1.0).max(timing.simulated.quantile(0.95)).max(SHORTEST_AXIS));
     writeln!(f, r#"<path class="grid" d="M0 0h{WIDTH}M0 {}h{WIDTH}M0 {HEIGHT}h{WIDTH}"/>"#, HEIGHT / 2.0)?;
     for seconds in axis.ticks() {
-        let (x, y, text) = (axis.x(seconds), HEIGHT + 13.0, (seconds * 100.0).round() / 100.0);
+        let x = axis.x(seconds);
+        let y = HEIGHT + 13.0;
+        let text = (seconds * 100.0).round() / 100.0;
         writeln!(
             f,
             r#"<path class="grid" d="M{x:.1} 0v{HEIGHT}"/><text class="tick" x="{x:.1}" y="{y}">{text}</text>"#
