@@ -18,7 +18,11 @@ pub use churnsim_clickhouse as clickhouse;
 #[cfg(feature = "consul")]
 pub use churnsim_consul as consul;
 pub use churnsim_engine as engine;
+#[cfg(feature = "nomad")]
+pub use churnsim_nomad as nomad;
 pub use churnsim_scenario as scenario;
+#[cfg(feature = "vault")]
+pub use churnsim_vault as vault;
 pub use cli::{command, main};
 pub use serde_json;
 pub use testing::assert_met;
@@ -27,7 +31,11 @@ pub use testing::assert_met;
 pub fn systems() -> scenario::Systems {
     let systems = scenario::Systems::default();
     #[cfg(feature = "consul")]
-    let systems = systems.with::<consul::Consul>();
+    let systems = consul::add_to(systems);
+    #[cfg(feature = "nomad")]
+    let systems = nomad::add_to(systems);
+    #[cfg(feature = "vault")]
+    let systems = vault::add_to(systems);
     #[cfg(feature = "clickhouse")]
     let systems = systems.with::<clickhouse::ClickHouse>();
     systems

@@ -91,46 +91,6 @@ pub const BUGS: &[Bug] = &[
         invariant: "logs_agree",
     },
     Bug {
-        name: "A vote compares only the last index",
-        edit: Edit {
-            file: "sim/hashicorp/src/raft/election.rs",
-            old: "Some((_, candidate)) =>",
-            new: "None if BUG => (self.stable.log.last().1 > ballot.last_entry.1).then_some(Refusal::LogIsBehind), Some((_, candidate)) =>",
-        },
-        scenario: CARELESS,
-        invariant: "logs_agree",
-    },
-    Bug {
-        name: "A vote from an old term is counted",
-        edit: Edit {
-            file: "sim/hashicorp/src/raft/election.rs",
-            old: "if epoch == self.epoch =>",
-            new: "if BUG || epoch == self.epoch =>",
-        },
-        scenario: CARELESS,
-        invariant: "one_leader_per_term",
-    },
-    Bug {
-        name: "A leave intent is not refuted",
-        edit: Edit {
-            file: "sim/hashicorp/src/serf/intents.rs",
-            old: "cx.reach(Branch::RefutesLeave);",
-            new: "cx.reach(Branch::RefutesLeave); if BUG { return false; }",
-        },
-        scenario: CAREFUL,
-        invariant: "voters_match",
-    },
-    Bug {
-        name: "A stale peer stays",
-        edit: Edit {
-            file: "sim/hashicorp/src/autopilot/cleanup.rs",
-            old: "Removal::Stale(server) => {",
-            new: "Removal::Stale(_) if BUG => {} Removal::Stale(server) => {",
-        },
-        scenario: CAREFUL,
-        invariant: "voters_match",
-    },
-    Bug {
         name: "An election that times out is not repeated",
         edit: Edit {
             file: "sim/hashicorp/src/raft/mod.rs",
@@ -163,9 +123,9 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "An update does not reach the lookup map",
         edit: Edit {
-            file: "sim/consul/src/agent/events.rs",
-            old: "!self.rules.update_adds_to_lookup",
-            new: "(BUG || !self.rules.update_adds_to_lookup)",
+            file: "sim/hashicorp/src/agent/events.rs",
+            old: "!server.rules.update_adds_to_lookup",
+            new: "(BUG || !server.rules.update_adds_to_lookup)",
         },
         scenario: CAREFUL,
         invariant: "lookup_matches_members",
@@ -173,7 +133,7 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "A client takes on no server after its first minute",
         edit: Edit {
-            file: "sim/consul/src/agent/events.rs",
+            file: "sim/consul/src/agent/server_list.rs",
             old: "fact!(cx, facts::server_list(peer, is_arrival));",
             new: "if BUG && is_arrival && cx.uptime() > churnsim_engine::Duration::mins(1) { return; } fact!(cx, facts::server_list(peer, is_arrival));",
         },
@@ -183,7 +143,7 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "Autopilot stops when a peer is replaced in place",
         edit: Edit {
-            file: "sim/consul/src/agent/reconcile.rs",
+            file: "sim/hashicorp/src/agent/reconcile.rs",
             old: "cx.reach(Branch::RemovesClashingPeer);",
             new: "cx.reach(Branch::RemovesClashingPeer); if BUG { self.autopilot.stop_leading(cx) }",
         },

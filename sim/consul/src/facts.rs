@@ -1,30 +1,9 @@
-//! What each change of an agent's state wrote and read, for `--why`.
+//! What each change of an agent's own state wrote and read, for `--why`.
 
 use churnsim_engine::{Fact, Key};
-use churnsim_hashicorp::cause_keys::{BACKLOG, CATALOG, LOOKUP, MEMBER, PROCESS, SERVERS, entry};
-
-use crate::peer::Peer;
-use churnsim_hashicorp::cluster::Presence;
-
-pub fn bootstrap_blocks(silent: &Peer) -> Fact {
-    let fact = Fact::notable(format!("keeps asking {silent} for its peers, and handles no Serf event meanwhile"));
-    fact.writes([Key::own(BACKLOG)]).reads([Key::own(PROCESS), Key::steps_on_named(silent.name), Key::network()])
-}
-
-/// `held` is whose entry the address had before.
-pub fn lookup(peer: &Peer, held: Option<&Peer>, has_entry: bool, is_arrival: bool) -> Fact {
-    let ip = peer.ip;
-    let at_address = || Key::own(entry(LOOKUP, ip));
-    let fact = match held.filter(|held| held.name != peer.name) {
-        _ if is_arrival => Fact::detail(format!("enters {peer} in its lookup map, at {ip}")),
-        Some(held) if !has_entry => Fact::notable(format!(
-            "removes {held} from its lookup map, taking it for {peer}, which had the same address"
-        ))
-        .reads([at_address()]),
-        _ => Fact::detail(format!("removes {peer} from its lookup map")),
-    };
-    fact.writes([at_address(), Key::own(LOOKUP)]).reads([Key::own(entry(MEMBER, &peer.label))])
-}
+use churnsim_hashicorp::agent::Peer;
+use churnsim_hashicorp::cause_keys::{CATALOG, MEMBER, SERVERS, entry};
+use churnsim_hashicorp::operator::Presence;
 
 pub fn server_list(peer: &Peer, is_arrival: bool) -> Fact {
     let text =

@@ -7,16 +7,19 @@ mod agent;
 mod branch;
 mod config;
 mod facts;
-mod peer;
 mod real;
 mod release;
 mod system;
-mod wire;
 
 pub use churnsim_hashicorp::release::Version;
 
 /// The `consul` block of a scenario.
 pub type Consul = churnsim_hashicorp::cluster::Clusters<agent::Agent>;
+
+/// The same as `systems.with::<Consul>()`, but compiled in this crate, once.
+pub fn add_to(systems: churnsim_scenario::Systems) -> churnsim_scenario::Systems {
+    systems.with::<Consul>()
+}
 
 /// Runs Consul's scenarios on a real binary.
 pub fn real_runner() -> &'static dyn churnsim_real::Runner {

@@ -22,6 +22,9 @@ pub struct SocketAddr {
 }
 
 impl Ip {
+    /// An address that no host holds.
+    pub const NOWHERE: Self = Self(0);
+
     /// That port at this address.
     #[inline]
     pub const fn port(self, port: Port) -> SocketAddr {

@@ -59,6 +59,11 @@ impl<P: Process> Context<'_, P> {
         self.env.dns.resolve(&self.env.hosts, name)
     }
 
+    /// Looks up a host's present name.
+    pub fn locate(&self, name: Name) -> Option<Ip> {
+        self.env.hosts.locate(name)
+    }
+
     /// Has [`Process::on_timer`] called after that long.
     #[inline]
     pub fn set_timer(&mut self, after: Duration, timer: P::Timer) {
@@ -92,7 +97,7 @@ impl<P: Process> Context<'_, P> {
             && let Some(receiver) = env.hosts.holder(to.ip)
         {
             let hop = Hop { from: sender, to: receiver, protocol: Protocol::Udp, port: Some(to.port) };
-            latency += env.network.added_delay(hop);
+            latency = env.delay(hop, latency);
         }
         env.schedule(latency, Event::Datagram { sender, from, to, message });
     }

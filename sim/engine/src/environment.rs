@@ -4,7 +4,7 @@ use crate::alarm::{AlarmTable, Setting};
 use crate::stream::Connections;
 use crate::{
     BranchId, Coverage, Dns, Duration, HostId, Hosts, Ip, Log, Network, Process, Queue, SocketAddr, Stream,
-    StreamError, Time,
+    StreamError, Tick, Time,
 };
 
 /// One process in the life of a host.
@@ -47,6 +47,8 @@ pub(crate) struct Environment<P: Process> {
     pub interrupted: bool,
     /// Set when the process in hand has asked to exit.
     pub exiting: bool,
+    /// When the last packet that a fault has delayed arrives. That can be long after the fault has ended.
+    pub last_delayed_arrival: Tick,
 }
 
 impl<P: Process> Environment<P> {
@@ -64,6 +66,7 @@ impl<P: Process> Environment<P> {
             reports: Vec::new(),
             interrupted: false,
             exiting: false,
+            last_delayed_arrival: Tick::ZERO,
         }
     }
 

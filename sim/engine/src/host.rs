@@ -163,6 +163,12 @@ impl Hosts {
         }
     }
 
+    /// The address of the existing host that has that name now.
+    pub fn locate(&self, name: Name) -> Option<Ip> {
+        let mut hosts = self.ids().map(|host| &self[host]).filter(|host| host.power != Power::Destroyed);
+        hosts.find(|host| host.identity.name == name).map(|host| host.identity.ip)
+    }
+
     /// The text of a name.
     pub fn text(&self, name: Name) -> &str {
         &self.names[name.0 as usize]

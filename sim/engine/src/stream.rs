@@ -188,7 +188,12 @@ impl<P: Process> Environment<P> {
                 && [sender, receiver].iter().all(|boot| self.hosts[boot.host].is_bound())
                 && self.network.answers(sender.host, receiver.host, Protocol::Tcp, connection.port)
         };
-        self.connections.all.iter().any(|c| is_late(c, &c.ends[0], &c.ends[1]) || is_late(c, &c.ends[1], &c.ends[0]))
+        self.queue.now() < self.last_delayed_arrival
+            || self
+                .connections
+                .all
+                .iter()
+                .any(|c| is_late(c, &c.ends[0], &c.ends[1]) || is_late(c, &c.ends[1], &c.ends[0]))
     }
 
     #[inline]
@@ -209,13 +214,23 @@ impl<P: Process> Environment<P> {
     }
 
     #[inline]
+    /// Adds to a packet's latency what faults do.
+    pub fn delay(&mut self, hop: Hop, latency: Duration) -> Duration {
+        let added = self.network.added_delay(hop);
+        if added > Duration::ZERO {
+            // A handshake takes three trips.
+            self.last_delayed_arrival = self.last_delayed_arrival.max(self.queue.now() + (latency + added) * 3);
+        }
+        latency + added
+    }
+
     fn latency_from(&mut self, sender: HostId, stream: Stream) -> Duration {
         let mut latency = self.network.draw_latency();
         let connection = &self.connections.all[stream.index()];
         if self.network.has_faults()
             && let Some(receiver) = self.hosts.holder(connection.ends[1 - stream.side()].ip)
         {
-            latency += self.network.added_delay(hop(sender, receiver, stream, connection.port));
+            latency = self.delay(hop(sender, receiver, stream, connection.port), latency);
         }
         latency
     }

@@ -52,14 +52,16 @@ pub struct Releases {
     pub oldest: Version,
     /// The last release whose changes are known.
     pub newest: Version,
-    /// The release that the model has been compared with.
-    pub recorded: Version,
+    /// The releases that the model has been compared with. The first serves as an example.
+    pub recorded: &'static [Version],
+    /// What the model of any other release rests on.
+    pub basis: fn(Version) -> &'static str,
 }
 
 impl Releases {
     pub fn read(&self, node: &Node) -> Result<Version> {
-        let version =
-            Version::parse(node.key()).ok_or_else(|| node.expected(&format!("a version such as {}", self.recorded)))?;
+        let version = Version::parse(node.key())
+            .ok_or_else(|| node.expected(&format!("a version such as {}", self.recorded[0])))?;
         if version < self.oldest {
             return Err(node.error(format!("versions before {} are not modelled", self.oldest)));
         }
@@ -71,12 +73,12 @@ impl Releases {
 
     /// What the model of that release rests on.
     pub fn evidence(&self, version: Version) -> String {
-        if version == self.recorded {
+        if self.recorded.contains(&version) {
             "checked against the real binary".to_owned()
         } else if version > self.newest {
             format!("newer than is known, so modelled as {}", self.newest)
         } else {
-            format!("from source; checked on {} only", self.recorded)
+            (self.basis)(version).to_owned()
         }
     }
 
@@ -87,13 +89,27 @@ impl Releases {
             Definition::plain(switch.name, releases.join(", "), switch.doc)
         });
         let by_switches = "Each release has the switches that are dated up to it. Nothing else tells releases apart";
+        let recorded: Vec<String> = self.recorded.iter().map(Version::to_string).collect();
         let versions = vec![
-            Definition::plain(self.recorded, "recordings", "Outcomes and timings are checked against the real binary"),
+            Definition::plain(
+                recorded.join(", "),
+                "recordings",
+                "Outcomes and timings are checked against the real binary",
+            ),
             Definition::plain(format!("{}..{}", self.oldest, self.newest), "upstream source", by_switches),
             Definition::plain("later", "none", format!("Modelled as {}, and the verdict says so", self.newest)),
         ];
         [(Topic::Switches, switches.collect()), (Topic::Versions, versions)]
     }
+}
+
+/// Why HashiCorp does not support an upgrade across that many series of releases, if it supports `most` at once.
+pub fn unsupported_hop(from: Version, to: Version, hops: u32, most: u32) -> Option<String> {
+    if to < from {
+        return Some(format!("HashiCorp supports no downgrade, such as from {from} to {to}"));
+    }
+    (hops > most)
+        .then(|| format!("from {from} to {to} is {hops} releases at once, and HashiCorp supports at most {most}"))
 }
 
 /// One upstream change, which `behaviour` can turn on or off by itself.
@@ -147,11 +163,13 @@ macro_rules! switches {
     };
 }
 
-/// Declares a product's `Behaviour`. After its libraries come the dates of their changes, and then its own changes.
+/// Declares a product's `Behaviour`. After its libraries come their changes that no release of it has, the dates of
+/// others, and then its own changes. Every release has the changes that are not named.
 #[macro_export]
 macro_rules! releases {
     (
         libraries: $($library:ident),*;
+        lacks: $($other_layer:ident . $lacked:ident),*;
         $($layer:ident . $rule:ident $since:tt $(also $backport:tt)*),*;
         $($own:ident $own_since:tt $(also $own_backport:tt)* $doc:literal,)*
     ) => {
@@ -163,7 +181,11 @@ macro_rules! releases {
         }
 
         impl $crate::release::Behaviour for Behaviour {
-            const LATEST: Self = Self { $($library: $crate::$library::Rules::LATEST,)* $($own: true,)* };
+            const LATEST: Self = {
+                let mut latest = Self { $($library: $crate::$library::Rules::LATEST,)* $($own: true,)* };
+                $(latest.$other_layer.$lacked = false;)*
+                latest
+            };
             const SWITCHES: &[$crate::release::Switch<Self>] = &[
                 $($crate::release::Switch {
                     name: stringify!($rule),

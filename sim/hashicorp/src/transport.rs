@@ -24,14 +24,24 @@ pub enum Pooling {
 pub struct CallError {
     pub to: SocketAddr,
     pub cause: StreamError,
-    /// Whether it waited for a dial that an earlier call had begun.
-    pub shared_dial: bool,
+    pub mishap: Mishap,
+}
+
+/// What else there is to say of a failed call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mishap {
+    None,
+    /// It waited for a dial that an earlier call had begun.
+    SharedDial,
+    /// The other side has another cluster's certificate.
+    Tls,
 }
 
 impl fmt::Display for CallError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.cause {
-            StreamError::Refused | StreamError::TimedOut if self.shared_dial => {
+            _ if self.mishap == Mishap::Tls => f.write_str("remote error: tls: unrecognized name"),
+            StreamError::Refused | StreamError::TimedOut if self.mishap == Mishap::SharedDial => {
                 f.write_str("rpc error: lead thread didn't get connection")
             }
             StreamError::Refused => write!(f, "dial tcp {}: connect: connection refused", self.to),
@@ -45,7 +55,7 @@ struct Call<Why> {
     stream: Stream,
     to: Ip,
     deadline: Tick,
-    shared_dial: bool,
+    mishap: Mishap,
     purpose: Why,
 }
 
@@ -77,10 +87,10 @@ impl<P: Process<Timer: Copy>, Why> Calls<P, Why> {
 
     #[inline]
     pub fn call(&mut self, cx: &mut Context<P>, to: Ip, request: P::Message, timeout: Duration, purpose: Why) {
-        let (stream, shared_dial) = self.take_idle(cx, to).map_or_else(|| self.dial(cx, to), |idle| (idle, false));
+        let (stream, mishap) = self.take_idle(cx, to).map_or_else(|| self.dial(cx, to), |idle| (idle, Mishap::None));
         cx.write(stream, request);
         let deadline = cx.tick() + timeout;
-        self.open.push(Call { stream, to, deadline, shared_dial, purpose });
+        self.open.push(Call { stream, to, deadline, mishap, purpose });
         self.wake_by(cx, deadline);
     }
 
@@ -129,16 +139,26 @@ impl<P: Process<Timer: Copy>, Why> Calls<P, Why> {
         }
     }
 
+    /// Closes every connection, and returns what the open calls were for.
+    pub fn close_all(&mut self, cx: &mut Context<P>) -> Vec<Why> {
+        self.idle.drain(..).for_each(|idle| cx.close(idle.stream));
+        self.open.iter().for_each(|call| cx.close(call.stream));
+        self.open.drain(..).map(|call| call.purpose).collect()
+    }
+
     /// What the open calls are for.
     pub fn purposes(&self) -> impl Iterator<Item = &Why> {
         self.open.iter().map(|call| &call.purpose)
     }
 
     /// A new stream, and whether it shares an earlier call's dial.
-    fn dial(&self, cx: &mut Context<P>, to: Ip) -> (Stream, bool) {
+    fn dial(&self, cx: &mut Context<P>, to: Ip) -> (Stream, Mishap) {
         let sharing = self.open.iter().filter(|_| matches!(self.pooling, Pooling::Session));
         let joined = sharing.filter(|call| call.to == to).find_map(|call| cx.join_dial(call.stream));
-        joined.map_or_else(|| (cx.connect(to.port(self.port), DIAL_TIMEOUT), false), |stream| (stream, true))
+        joined.map_or_else(
+            || (cx.connect(to.port(self.port), DIAL_TIMEOUT), Mishap::None),
+            |stream| (stream, Mishap::SharedDial),
+        )
     }
 
     fn fail(&mut self, cx: &mut Context<P>, index: usize, cause: StreamError) -> (Why, CallError) {
@@ -147,7 +167,7 @@ impl<P: Process<Timer: Copy>, Why> Calls<P, Why> {
         if matches!(self.pooling, Pooling::Session) {
             self.hang_up(cx, call.to);
         }
-        (call.purpose, CallError { to: call.to.port(self.port), cause, shared_dial: call.shared_dial })
+        (call.purpose, CallError { to: call.to.port(self.port), cause, mishap: call.mishap })
     }
 
     #[inline]

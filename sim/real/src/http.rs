@@ -25,22 +25,38 @@ pub struct Request {
     pub method: Method,
     /// What follows `/v1/`.
     pub path: String,
-    pub body: String,
+    pub bearer_token: Option<String>,
+    pub body: Vec<u8>,
 }
 
 impl Request {
     pub fn get(path: impl Into<String>) -> Self {
-        Self { method: Method::GET, path: path.into(), body: String::new() }
+        Self { method: Method::GET, path: path.into(), bearer_token: None, body: Vec::new() }
     }
 
     pub fn put(path: impl Into<String>, body: impl ToString) -> Self {
-        Self { method: Method::PUT, path: path.into(), body: body.to_string() }
+        Self { method: Method::PUT, body: body.to_string().into(), ..Self::get(path) }
+    }
+
+    #[must_use]
+    pub fn with_token(self, token: &str) -> Self {
+        Self { bearer_token: Some(token.to_owned()), ..self }
     }
 }
 
 pub struct Response {
     pub status: StatusCode,
-    pub body: String,
+    pub body: Vec<u8>,
+}
+
+impl Response {
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.body).into_owned()
+    }
+
+    pub fn json<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_slice(&self.body).ok()
+    }
 }
 
 pub struct Api {
@@ -50,23 +66,30 @@ pub struct Api {
 
 impl Api {
     pub fn of(host: HostId, port: Port, timeout: Option<Duration>) -> Self {
+        Self::at(control_address(host), port, timeout)
+    }
+
+    pub fn at(address: Ipv4Addr, port: Port, timeout: Option<Duration>) -> Self {
         let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
         // A global time-out would cost a thread for each request's name lookup.
         let config = config.timeout_connect(timeout).timeout_recv_response(timeout).timeout_recv_body(timeout);
-        Self { client: config.build().into(), base: format!("http://{}:{}/v1", control_address(host), port.0) }
+        Self { client: config.build().into(), base: format!("http://{address}:{}/v1", port.0) }
     }
 
     pub fn send(&self, request: &Request) -> Result<Response, ureq::Error> {
         let url = format!("{}/{}", self.base, request.path);
-        let head = ureq::http::Request::builder().method(request.method.clone()).uri(url);
+        let mut head = ureq::http::Request::builder().method(request.method.clone()).uri(url);
+        if let Some(token) = &request.bearer_token {
+            head = head.header("Authorization", format!("Bearer {token}"));
+        }
         let mut response = match request.method {
-            Method::PUT => self.client.run(head.body(request.body.as_str())?),
-            _ => self.client.run(head.body(())?),
+            Method::GET => self.client.run(head.body(())?),
+            _ => self.client.run(head.body(&request.body[..])?),
         }?;
-        Ok(Response { status: response.status(), body: response.body_mut().read_to_string()? })
+        Ok(Response { status: response.status(), body: response.body_mut().read_to_vec()? })
     }
 
     pub fn read<T: DeserializeOwned>(&self, path: &str) -> Option<T> {
-        serde_json::from_str(&self.send(&Request::get(path)).ok()?.body).ok()
+        self.send(&Request::get(path)).ok()?.json()
     }
 }

@@ -79,7 +79,7 @@ impl Namespace {
         // Every address is this machine's own, so agents can have the addresses that they have in the simulation.
         ip("route add local 0.0.0.0/0 dev lo")?;
 
-        let scratch = logs.join(SCRATCH);
+        let scratch = std::path::absolute(logs.join(SCRATCH)).map_err(|error| error.to_string())?;
         let mount = |words: &[&OsStr]| output_of(tool("mount").arg("--no-mtab").args(words), "");
         std::fs::create_dir_all(&scratch).map_err(|error| format!("cannot create {}: {error}", scratch.display()))?;
         mount(&["-t".as_ref(), "tmpfs".as_ref(), "tmpfs".as_ref(), scratch.as_ref()])?;

@@ -112,7 +112,9 @@ impl<'a> Subject<'a> {
     fn of(scenario: &'a Scenario, variant: &str) -> Result<Self, Error> {
         let variant = scenario.variant(variant)?;
         let runner = runners().into_iter().find(|runner| runner.accepts(variant));
-        let runner = runner.ok_or_else(|| Error::new(format!("{}: only Consul can be run for real", scenario.path)))?;
+        let runner = runner.ok_or_else(|| {
+            Error::new(format!("{}: only Consul, Nomad and Vault can be run for real", scenario.path))
+        })?;
         Ok(Self { scenario, variant, runner })
     }
 }
@@ -121,6 +123,10 @@ fn runners() -> Vec<&'static dyn Runner> {
     vec![
         #[cfg(feature = "consul")]
         churnsim_consul::real_runner(),
+        #[cfg(feature = "nomad")]
+        churnsim_nomad::real_runner(),
+        #[cfg(feature = "vault")]
+        churnsim_vault::real_runner(),
     ]
 }
 

@@ -7,13 +7,15 @@ use std::sync::Arc;
 
 use churnsim_engine::{Alarm, Duration, Tick, log};
 
-use super::rpc::Caller;
-use super::store::{CONSUL_SERVICE, CatalogNode, NodeUpdate, Registration};
-use super::{Agent, Answer, Command, Reply, Request, Store, Timer};
-use crate::branch::Branch;
-use crate::wire::Cx;
-use churnsim_hashicorp::cluster::Report;
+use churnsim_hashicorp::agent::{self, Catalog as _};
+use churnsim_hashicorp::operator::Report;
+use churnsim_hashicorp::store;
 
+use super::catalog::{CONSUL_SERVICE, CatalogNode, NodeUpdate, Registration};
+use super::{Agent, Caller, Catalog, Command, Core, Cx, Request, Timer};
+use crate::branch::Branch;
+
+const CALLER: agent::Caller<Caller> = agent::Caller::Own(Caller::Syncer);
 const INTERVAL: Duration = Duration::secs(60);
 const RETRY_INTERVAL: Duration = Duration::secs(15);
 const SERVER_UP_STAGGER: Duration = Duration::secs(3);
@@ -80,123 +82,115 @@ impl Syncer {
 
     fn wait(&mut self, cx: &mut Cx, phase: Phase, wait: Duration) {
         self.phase = phase;
-        cx.set_alarm(&mut self.next_sync, wait, Timer::Sync.into());
+        cx.set_alarm(&mut self.next_sync, wait, agent::Timer::Own(Timer::Sync));
     }
 }
 
-impl Agent {
-    /// Whether a full sync with that state could change it.
-    pub fn sync_would_change(&self, store: &Store) -> bool {
-        let node = store.node(self.me.meta.folded).map(|node| &**node);
-        match self.next_write(&self.compare(node)) {
-            Some(Command::Register(registration)) => store.check(&registration).is_ok(),
-            write => write.is_some(),
+/// Whether a full sync with that state could change it.
+pub fn sync_would_change(agent: &Core, catalog: &Catalog) -> bool {
+    let node = catalog.node(agent.me.meta.folded).map(|node| &**node);
+    next_write(agent, &compare(agent, node)).is_some_and(|command| catalog.would_take(&command))
+}
+
+pub fn add_service(agent: &mut Core, cx: &mut Cx, service: Arc<str>) {
+    let syncer = &mut agent.own.syncer;
+    for list in [&mut syncer.services, &mut syncer.difference.to_push] {
+        if !list.contains(&service) {
+            list.push(Arc::clone(&service));
         }
     }
-
-    pub(super) fn add_service(&mut self, cx: &mut Cx, service: Arc<str>) {
-        let syncer = &mut self.syncer;
-        for list in [&mut syncer.services, &mut syncer.difference.to_push] {
-            if !list.contains(&service) {
-                list.push(Arc::clone(&service));
-            }
-        }
-        cx.report(Report::Local);
-        if syncer.phase == Phase::Resting {
-            syncer.phase = Phase::Syncing { is_full: false };
-            cx.cancel(&mut syncer.next_sync);
-            self.push_next(cx);
-        }
+    cx.report(Report::Local);
+    if syncer.phase == Phase::Resting {
+        syncer.phase = Phase::Syncing { is_full: false };
+        cx.cancel(&mut syncer.next_sync);
+        push_next(agent, cx);
     }
+}
 
-    /// A server has joined, or a leader has been elected.
-    pub(super) fn on_server_up(&mut self, cx: &mut Cx) {
-        match self.syncer.phase {
-            Phase::Resting if !self.rules.sync_on_new_server => {}
-            Phase::Resting | Phase::Retrying => {
-                let wait = self.stagger(cx, SERVER_UP_STAGGER);
-                self.syncer.wait(cx, Phase::Staggering, wait);
-            }
-            Phase::Staggering | Phase::Syncing { .. } => self.syncer.is_full_wanted = true,
+/// A server has joined, or a leader has been elected.
+pub fn on_server_up(agent: &mut Core, cx: &mut Cx) {
+    match agent.own.syncer.phase {
+        Phase::Resting if !agent.own.rules.sync_on_new_server => {}
+        Phase::Resting | Phase::Retrying => {
+            let wait = stagger(agent, cx, SERVER_UP_STAGGER);
+            agent.own.syncer.wait(cx, Phase::Staggering, wait);
         }
+        Phase::Staggering | Phase::Syncing { .. } => agent.own.syncer.is_full_wanted = true,
     }
+}
 
-    pub(super) fn on_sync_timer(&mut self, cx: &mut Cx) {
-        self.syncer.next_full = cx.tick() + INTERVAL + self.stagger(cx, INTERVAL);
-        self.syncer.phase = Phase::Syncing { is_full: true };
-        self.request(cx, Request::Node(self.me.meta.folded), Caller::Syncer);
-    }
+pub fn on_sync_timer(agent: &mut Core, cx: &mut Cx) {
+    agent.own.syncer.next_full = cx.tick() + INTERVAL + stagger(agent, cx, INTERVAL);
+    agent.own.syncer.phase = Phase::Syncing { is_full: true };
+    agent.request(cx, agent::Request::Own(Request::Node(agent.me.meta.folded)), CALLER);
+}
 
-    pub(super) fn on_sync_answer(&mut self, cx: &mut Cx, answer: Answer) {
-        let difference = &mut self.syncer.difference;
-        match answer {
-            Ok(Reply::Node(node)) => self.syncer.difference = self.compare(node.as_deref()),
-            Ok(_) if std::mem::take(&mut difference.is_node_stale) => log!(cx, Info, "agent: Synced node info"),
-            Ok(_) if !difference.to_push.is_empty() => {
-                let service = difference.to_push.remove(0);
-                log!(cx, Info, "agent: Synced service: service={service}");
-            }
-            Ok(_) => drop(difference.to_delete.pop()),
-            Err(error) if self.syncer.phase == (Phase::Syncing { is_full: true }) => {
-                log!(cx, Error, "agent.anti_entropy: failed to sync remote state: error=\"{error}\"");
-                cx.reach(Branch::FailsToSync);
-                let wait = RETRY_INTERVAL + self.stagger(cx, RETRY_INTERVAL);
-                return self.rest(cx, Phase::Retrying, wait);
-            }
-            Err(error) => {
-                log!(cx, Error, "agent.anti_entropy: failed to sync changes: error=\"{error}\"");
-                return self.rest(cx, Phase::Resting, self.syncer.next_full - cx.tick());
-            }
+pub fn on_sync_answer(agent: &mut Core, cx: &mut Cx, answer: agent::Answer<Agent>) {
+    let difference = &mut agent.own.syncer.difference;
+    match answer {
+        Ok(agent::Reply::Own(node)) => agent.own.syncer.difference = compare(agent, node.as_deref()),
+        Ok(_) if std::mem::take(&mut difference.is_node_stale) => log!(cx, Info, "agent: Synced node info"),
+        Ok(_) if !difference.to_push.is_empty() => {
+            let service = difference.to_push.remove(0);
+            log!(cx, Info, "agent: Synced service: service={service}");
         }
-        self.push_next(cx);
-    }
-
-    fn push_next(&mut self, cx: &mut Cx) {
-        match self.next_write(&self.syncer.difference) {
-            Some(command) => self.request(cx, Request::Write(Rc::new(command)), Caller::Syncer),
-            None => self.rest(cx, Phase::Resting, self.syncer.next_full - cx.tick()),
+        Ok(_) => drop(difference.to_delete.pop()),
+        Err(error) if agent.own.syncer.phase == (Phase::Syncing { is_full: true }) => {
+            log!(cx, Error, "agent.anti_entropy: failed to sync remote state: error=\"{error}\"");
+            cx.reach(Branch::FailsToSync);
+            let wait = RETRY_INTERVAL + stagger(agent, cx, RETRY_INTERVAL);
+            return rest(agent, cx, Phase::Retrying, wait);
+        }
+        Err(error) => {
+            log!(cx, Error, "agent.anti_entropy: failed to sync changes: error=\"{error}\"");
+            return rest(agent, cx, Phase::Resting, agent.own.syncer.next_full - cx.tick());
         }
     }
+    push_next(agent, cx);
+}
 
-    fn rest(&mut self, cx: &mut Cx, phase: Phase, wait: Duration) {
-        self.syncer.wait(cx, phase, wait);
-        if std::mem::take(&mut self.syncer.is_full_wanted) {
-            self.on_server_up(cx);
-        }
+fn push_next(agent: &mut Core, cx: &mut Cx) {
+    match next_write(agent, &agent.own.syncer.difference) {
+        Some(command) => agent.request(cx, agent::Request::Write(Rc::new(store::Command::Own(command))), CALLER),
+        None => rest(agent, cx, Phase::Resting, agent.own.syncer.next_full - cx.tick()),
     }
+}
 
-    /// What a full sync finds. Without `sync_local_only`, a service that the catalog has lost still counts as synced.
-    fn compare(&self, remote: Option<&CatalogNode>) -> Difference {
-        let Self { me, syncer, .. } = self;
-        let is_missing = |service: &&Arc<str>| !remote.is_some_and(|node| node.has_service(service));
-        let candidates = if self.rules.sync_local_only { &syncer.services } else { &syncer.difference.to_push };
-        let held = remote.iter().flat_map(|node| &node.services);
-        Difference {
-            is_node_stale: self.rules.node_ids
-                && !remote.is_some_and(|node| node.id == me.meta.id && node.tagged_ip == Some(me.ip)),
-            to_push: candidates.iter().filter(is_missing).cloned().collect(),
-            to_delete: held
-                .filter(|held| ***held != *CONSUL_SERVICE && !syncer.services.contains(held))
-                .cloned()
-                .collect(),
-        }
+fn rest(agent: &mut Core, cx: &mut Cx, phase: Phase, wait: Duration) {
+    agent.own.syncer.wait(cx, phase, wait);
+    if std::mem::take(&mut agent.own.syncer.is_full_wanted) {
+        on_server_up(agent, cx);
     }
+}
 
-    fn next_write(&self, difference: &Difference) -> Option<Command> {
-        let register = |update, service| {
-            Command::Register(Registration { peer: Rc::clone(&self.me), update, health: None, service })
-        };
-        if difference.is_node_stale {
-            return Some(register(NodeUpdate::Full, None));
-        }
-        let update = if self.rules.node_ids { NodeUpdate::Skip } else { NodeUpdate::Identity };
-        let push = difference.to_push.first().map(|service| register(update, Some(Arc::clone(service))));
-        push.or_else(|| Some(Command::DeregisterService(self.me.meta.folded, Arc::clone(difference.to_delete.last()?))))
+/// What a full sync finds. Without `sync_local_only`, a service that the catalog has lost still counts as synced.
+fn compare(agent: &Core, remote: Option<&CatalogNode>) -> Difference {
+    let me = &agent.me;
+    let syncer = &agent.own.syncer;
+    let is_missing = |service: &&Arc<str>| !remote.is_some_and(|node| node.has_service(service));
+    let candidates = if agent.own.rules.sync_local_only { &syncer.services } else { &syncer.difference.to_push };
+    let held = remote.iter().flat_map(|node| &node.services);
+    Difference {
+        is_node_stale: agent.own.rules.agent.node_ids
+            && !remote.is_some_and(|node| node.id == me.meta.id && node.tagged_ip == Some(me.ip)),
+        to_push: candidates.iter().filter(is_missing).cloned().collect(),
+        to_delete: held.filter(|held| ***held != *CONSUL_SERVICE && !syncer.services.contains(held)).cloned().collect(),
     }
+}
 
-    /// A random part of the interval, which doubles, triples and so on from 128 members up.
-    fn stagger(&self, cx: &mut Cx, interval: Duration) -> Duration {
-        let doublings = self.serf.roster.len().next_power_of_two().ilog2().saturating_sub(7);
-        cx.rng().up_to(interval * u64::from(doublings + 1))
+fn next_write(agent: &Core, difference: &Difference) -> Option<Command> {
+    let register =
+        |update, service| Command::Register(Registration { peer: Rc::clone(&agent.me), update, health: None, service });
+    if difference.is_node_stale {
+        return Some(register(NodeUpdate::Full, None));
     }
+    let update = if agent.own.rules.agent.node_ids { NodeUpdate::Skip } else { NodeUpdate::Identity };
+    let push = difference.to_push.first().map(|service| register(update, Some(Arc::clone(service))));
+    push.or_else(|| Some(Command::DeregisterService(agent.me.meta.folded, Arc::clone(difference.to_delete.last()?))))
+}
+
+/// A random part of the interval, which doubles, triples and so on from 128 members up.
+fn stagger(agent: &Core, cx: &mut Cx, interval: Duration) -> Duration {
+    let doublings = agent.serf.roster.len().next_power_of_two().ilog2().saturating_sub(7);
+    cx.rng().up_to(interval * u64::from(doublings + 1))
 }

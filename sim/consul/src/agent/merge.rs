@@ -7,10 +7,9 @@ use std::rc::Rc;
 use churnsim_hashicorp::memberlist::Veto;
 use churnsim_hashicorp::serf::MergeDelegate;
 
-use crate::peer::{Peer, Tags, is_same_name};
-use crate::release::Behaviour;
+use churnsim_hashicorp::agent::{Peer, Rules, Tags, is_same_name};
 
-pub struct LanMerge(pub Behaviour);
+pub struct LanMerge(pub Rules);
 
 impl MergeDelegate<Tags> for LanMerge {
     fn veto<'a>(&self, me: &Peer, members: impl Iterator<Item = &'a Rc<Peer>> + Clone) -> Result<(), Veto> {

@@ -1,10 +1,8 @@
-//! The configuration keys of Consul 1.0 to 1.22 that the model does not read, sorted by what they could do to a verdict.
+//! The configuration keys of Consul 1.0 to 2.0 that the model does not read, sorted by what they could do to a verdict.
 
-use churnsim_hashicorp::cluster::UPGRADE_PATH;
+use churnsim_hashicorp::cluster::{UPGRADE_MIGRATION, UPGRADE_PATH};
 use churnsim_scenario::SettingGroup;
 use churnsim_scenario::Support::{Decisive, Fixed, Harmless, Lacking};
-
-pub const UPGRADE_MIGRATION: &str = "upgrade_migration";
 
 pub const UNREAD: &[SettingGroup] = &[
     SettingGroup::new(
@@ -91,13 +89,13 @@ pub const UNREAD: &[SettingGroup] = &[
         Fixed,
         "The links to other datacenters",
         "primary_datacenter primary_gateways_interval gossip_wan reconnect_timeout_wan retry_interval_wan retry_max_wan \
-         serf_wan_allowed_cidrs translate_wan_addrs peering cloud locality",
+         serf_wan_allowed_cidrs translate_wan_addrs peering cloud locality federation_state_anti_entropy_sync_interval",
     ),
     SettingGroup::new(
         "mesh",
         Fixed,
         "The service mesh",
-        "connect config_entries default_intention_policy enable_central_service_config xds \
+        "connect config_entries default_intention_policy enable_central_service_config xds enable_xds_load_balancing \
          performance.enable_xds_load_balancing performance.grpc_keepalive_interval performance.grpc_keepalive_timeout \
          ports.expose_max_port ports.expose_min_port ports.proxy_max_port ports.proxy_min_port ports.sidecar_max_port \
          ports.sidecar_min_port",
@@ -128,12 +126,6 @@ pub const UNREAD: &[SettingGroup] = &[
         "segment segments partition=default",
     ),
     SettingGroup::new(
-        "encrypt_verify",
-        Decisive,
-        "agents would take or send gossip without encryption",
-        "encrypt_verify_incoming=true encrypt_verify_outgoing=true",
-    ),
-    SettingGroup::new(
         "disable_keyring_file",
         Decisive,
         "an agent would forget its gossip keys",
@@ -152,11 +144,14 @@ pub const UNREAD: &[SettingGroup] = &[
         "agents at other addresses would be turned away",
         "serf_lan_allowed_cidrs",
     ),
+    SettingGroup::new("timers", Decisive, "a client would be reaped at another time", "advertise_reconnect_timeout"),
     SettingGroup::new(
-        "timers",
-        Decisive,
-        "these override the timers of reaping, anti-entropy and Raft",
-        "advertise_reconnect_timeout ae_interval consul",
+        "internal",
+        Harmless,
+        "Keys that Consul accepts, and then overrides with its own values",
+        "ae_interval consul check_deregister_interval_min check_reap_interval revision segment_limit segment_name_limit \
+         sync_coordinate_interval_min sync_coordinate_rate_target version version_prerelease version_metadata build_date \
+         license_poll_base_time license_poll_max_time license_update_base_time license_update_max_time",
     ),
     SettingGroup::new(
         "join_ports",
@@ -170,10 +165,5 @@ pub const UNREAD: &[SettingGroup] = &[
         "An `upgrade` that HashiCorp does not support: a downgrade, or more than two releases at once outside its documented paths",
         "",
     ),
-    SettingGroup::new(
-        UPGRADE_MIGRATION,
-        Decisive,
-        "An `upgrade` of Enterprise servers, whose autopilot moves the votes unless `autopilot.disable_upgrade_migration` is set",
-        "",
-    ),
+    UPGRADE_MIGRATION,
 ];

@@ -1,6 +1,6 @@
 //! An agent's configuration, as far as it affects the model.
 
-pub mod keys;
+mod keys;
 mod modelled;
 
 use std::sync::Arc;
@@ -8,6 +8,8 @@ use std::sync::Arc;
 use churnsim_engine::Duration;
 use churnsim_hashicorp::config::NodeConfig;
 use churnsim_hashicorp::{autopilot, memberlist};
+
+const RECONNECT_TIMEOUT: Duration = Duration::hours(72);
 
 #[derive(Clone)]
 pub struct AgentConfig {
@@ -29,6 +31,7 @@ pub struct AgentConfig {
     pub leave_drain_time: Duration,
     pub has_wan_pool: bool,
     pub sends_coordinates: bool,
+    pub encrypt: memberlist::Key,
     pub gossip: memberlist::Config,
     /// The default depends on the release.
     pub suspicion_mult: Option<u32>,
@@ -54,7 +57,7 @@ impl Default for AgentConfig {
             retry_max: 0,
             leave_on_terminate: None,
             rejoin_after_leave: false,
-            reconnect_timeout: Duration::hours(72),
+            reconnect_timeout: RECONNECT_TIMEOUT,
             server_rejoin_age_max: Duration::days(7),
             raft_multiplier: 5,
             raft_prevote_disabled: false,
@@ -62,6 +65,7 @@ impl Default for AgentConfig {
             leave_drain_time: Duration::secs(5),
             has_wan_pool: true,
             sends_coordinates: true,
+            encrypt: memberlist::Key::NONE,
             gossip: memberlist::Config::LAN,
             suspicion_mult: None,
             services: Vec::new(),

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use churnsim_engine::Duration;
 use churnsim_hashicorp::config::{Config, ConfigKey, NodeConfig, values};
 use churnsim_hashicorp::key;
-use churnsim_hashicorp::memberlist::Key;
 use churnsim_scenario::{Node, Result, SettingGroup, Settings, Value};
 
-use super::AgentConfig;
+use super::{AgentConfig, RECONNECT_TIMEOUT};
 
 const KEYS: &[ConfigKey<AgentConfig>] = &[
     key!("node_name" Personal, node.name = values::name),
@@ -20,21 +19,26 @@ const KEYS: &[ConfigKey<AgentConfig>] = &[
     key!("bootstrap_expect", bootstrap_expect = |node| node.count_in(0..=10_000)),
     key!("retry_join" JoinList, values::add_join_addresses),
     key!("start_join" JoinList, values::add_join_addresses),
-    key!("retry_interval", retry_interval = values::interval),
-    key!("retry_max", retry_max = |node| node.count_in(0..=u32::MAX)),
+    key!("retry_interval", retry_interval = values::pause),
+    key!("retry_max", retry_max = values::positive),
     key!("leave_on_terminate", leave_on_terminate = |node| node.flag().map(Some)),
     key!("rejoin_after_leave", rejoin_after_leave = Node::flag),
-    key!("reconnect_timeout", reconnect_timeout = values::interval),
-    key!("server_rejoin_age_max", server_rejoin_age_max = Node::duration),
+    key!(
+        "reconnect_timeout",
+        reconnect_timeout = |node| values::unless_zero(node.setting_duration(), RECONNECT_TIMEOUT)
+    ),
+    key!("server_rejoin_age_max", server_rejoin_age_max = Node::setting_duration),
     key!("raft_prevote_disabled", raft_prevote_disabled = Node::flag),
     key!("disable_coordinates", sends_coordinates = |node| Ok(!node.flag()?)),
-    key!("encrypt" Secret, gossip.key = |node| Ok(Key::of(node.text()?.trim()))),
+    key!("encrypt" Secret, encrypt = values::gossip_key),
+    key!("encrypt_verify_incoming", gossip.verifies_incoming = Node::flag),
+    key!("encrypt_verify_outgoing", gossip.verifies_outgoing = Node::flag),
     key!("service", add_services),
     key!("services", add_services),
     key!("performance.raft_multiplier", raft_multiplier = |node| node.count_in(1..=10)),
-    key!("performance.rpc_hold_timeout", rpc_hold_timeout = Node::duration),
-    key!("performance.leave_drain_time", leave_drain_time = Node::duration),
-    key!("ports.serf_wan", has_wan_pool = |node| Ok(!node.text()?.trim().starts_with('-'))),
+    key!("performance.rpc_hold_timeout", rpc_hold_timeout = Node::setting_duration),
+    key!("performance.leave_drain_time", leave_drain_time = Node::setting_duration),
+    key!("ports.serf_wan", has_wan_pool = |node| Ok(values::positive(node)? > 0)),
     key!("gossip_lan.gossip_nodes", gossip.gossip_nodes = |node| node.count_in(1..=100)),
     key!("gossip_lan.gossip_interval", gossip.gossip_interval = values::interval),
     key!("gossip_lan.probe_interval", gossip.probe_interval = read_probe_time),
@@ -42,10 +46,10 @@ const KEYS: &[ConfigKey<AgentConfig>] = &[
     key!("gossip_lan.retransmit_mult", gossip.retransmit_mult = |node| node.count_in(1..=100)),
     key!("gossip_lan.suspicion_mult", suspicion_mult = |node| node.count_in(1..=100).map(Some)),
     key!("autopilot.cleanup_dead_servers", node.autopilot.cleanup_dead_servers = Node::flag),
-    key!("autopilot.last_contact_threshold", node.autopilot.last_contact_threshold = Node::duration),
+    key!("autopilot.last_contact_threshold", node.autopilot.last_contact_threshold = Node::setting_duration),
     key!("autopilot.max_trailing_logs", node.autopilot.max_trailing_logs = |node| node.count_in(0..=u32::MAX)),
     key!("autopilot.min_quorum", node.autopilot.min_quorum = |node| node.count_in(0..=10_000)),
-    key!("autopilot.server_stabilization_time", node.autopilot.server_stabilization_time = Node::duration),
+    key!("autopilot.server_stabilization_time", node.autopilot.server_stabilization_time = Node::setting_duration),
 ];
 
 impl Config for AgentConfig {
@@ -63,7 +67,7 @@ impl Config for AgentConfig {
     }
 
     /// Only a service is a map, and its checks are not modelled.
-    fn note_unread_parts(value: &Node, unread: &mut Settings) -> Result<()> {
+    fn note_unread_parts(_: &str, value: &Node, unread: &mut Settings) -> Result<()> {
         for service in value.one_or_many().iter().filter(|block| block.is_map()) {
             let name = service_name(service)?;
             name.disclose();
@@ -75,7 +79,7 @@ impl Config for AgentConfig {
 }
 
 fn service_name(service: &Node) -> Result<&Node> {
-    let named = ["id", "ID", "Name"].into_iter().find_map(|key| service.get(key));
+    let named = service.get("id").filter(|id| !id.key().is_empty());
     named.map_or_else(|| service.need("name"), Ok)
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use churnsim_engine::HostId;
 use churnsim_hashicorp::cluster::World;
-use churnsim_hashicorp::cluster::real::{StandInKeys, go_duration, join_name};
+use churnsim_hashicorp::cluster::real::api::{StandInKeys, autopilot_section, go_duration, join_name, remove_equal};
 use churnsim_hashicorp::config::Role;
 use churnsim_hashicorp::memberlist::Key;
 use churnsim_real::http::control_address;
@@ -18,7 +18,6 @@ pub fn render(ledger: &World<Agent>, host: HostId, disk: &Path, keys: &mut Stand
     let machine = &ledger.state.fleet[host];
     let identity = ledger.sim.hosts()[host].started_as;
     let config = &*machine.config;
-    // Defaults are left to the binary, which may not know a later release's keys.
     let mut file = tunables(config);
     remove_equal(&mut file, &tunables(&AgentConfig::default()));
     file["node_name"] = ledger.sim.hosts().text(identity.name).into();
@@ -33,15 +32,14 @@ pub fn render(ledger: &World<Agent>, host: HostId, disk: &Path, keys: &mut Stand
         file["bootstrap"] = config.bootstrap.into();
         file["bootstrap_expect"] = config.bootstrap_expect.into();
     }
-    if config.gossip.key != Key::NONE {
-        file["encrypt"] = keys.of(config.gossip.key).into();
+    if config.encrypt != Key::NONE {
+        file["encrypt"] = keys.of(config.encrypt).into();
     }
     file
 }
 
 fn tunables(config: &AgentConfig) -> Value {
     let gossip = &config.gossip;
-    let autopilot = &config.node.autopilot;
     json!({
         "datacenter": &*config.datacenter,
         "retry_join": config.node.retry_join.iter().map(|entry| join_name(entry)).collect::<Value>(),
@@ -52,6 +50,8 @@ fn tunables(config: &AgentConfig) -> Value {
         "reconnect_timeout": go_duration(config.reconnect_timeout),
         "server_rejoin_age_max": go_duration(config.server_rejoin_age_max),
         "raft_prevote_disabled": config.raft_prevote_disabled,
+        "encrypt_verify_incoming": gossip.verifies_incoming,
+        "encrypt_verify_outgoing": gossip.verifies_outgoing,
         "disable_coordinates": !config.sends_coordinates,
         "services": config.services.iter().map(|name| json!({ "name": &**name })).collect::<Value>(),
         "ports": { "serf_wan": (!config.has_wan_pool).then_some(-1) },
@@ -68,19 +68,6 @@ fn tunables(config: &AgentConfig) -> Value {
             "retransmit_mult": gossip.retransmit_mult,
             "suspicion_mult": config.suspicion_mult,
         },
-        "autopilot": {
-            "cleanup_dead_servers": autopilot.cleanup_dead_servers,
-            "last_contact_threshold": go_duration(autopilot.last_contact_threshold),
-            "max_trailing_logs": autopilot.max_trailing_logs,
-            "min_quorum": autopilot.min_quorum,
-            "server_stabilization_time": go_duration(autopilot.server_stabilization_time),
-        },
+        "autopilot": autopilot_section(&config.node.autopilot),
     })
-}
-
-fn remove_equal(file: &mut Value, defaults: &Value) {
-    if let Value::Object(entries) = file {
-        entries.retain(|key, value| *value != defaults[key]);
-        entries.iter_mut().for_each(|(key, value)| remove_equal(value, &defaults[key]));
-    }
 }

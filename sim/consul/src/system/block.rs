@@ -1,15 +1,12 @@
 //! The `consul` block's keys, and what the model lacks of a config or an upgrade.
 
-use churnsim_hashicorp::cluster::{Cluster, keys};
-use churnsim_hashicorp::config::{Config, Layer, Role};
-use churnsim_hashicorp::release::Edition;
-use churnsim_scenario::{Block, Caveat, Field, Kind, Node, Reader, Result, Topic};
+use churnsim_hashicorp::cluster::{self, Cluster, keys};
+use churnsim_hashicorp::config::{Layer, Role};
+use churnsim_scenario::{Block, Caveat, Field, Kind, Node, Result};
 
-use crate::Consul;
 use crate::agent::Agent;
 use crate::config::AgentConfig;
-use crate::config::keys::UPGRADE_MIGRATION;
-use crate::release::{Behaviour, RELEASES};
+use crate::release::RELEASES;
 
 const CLUSTER: &[Field] = &[
     Field::required("version", Kind::Text, "The release of Consul, from 0.5.0. Required"),
@@ -26,9 +23,7 @@ pub const BLOCK: Block = Block {
     doc: "Simulate Consul",
     keys: constcat::concat_slices!([Field]: CLUSTER, &[keys::clusters(&Kind::Map(CLUSTER))]),
     starter: Some(include_str!("starter.yaml")),
-    reference: || {
-        [(Topic::Settings, AgentConfig::reference())].into_iter().chain(RELEASES.reference::<Behaviour>()).collect()
-    },
+    reference: cluster::reference::<Agent>,
     ..Block::OPEN
 };
 
@@ -46,6 +41,11 @@ pub fn caveats(cluster: &Cluster<Agent>, layer: &Layer<AgentConfig>, role: Optio
     let server_settings = cluster.unread_settings(Role::Server, "");
     let gossip_port = server_settings.get("ports.serf_lan").map_or("8301", |port| port.key().trim());
     let mut caveats: Vec<Caveat> = layer.refuse_other_join_ports(gossip_port).collect();
+    let own = layer.alone();
+    if own.bootstrap && own.bootstrap_expect > 1 {
+        let message = "Consul does not start with both `bootstrap` and `bootstrap_expect`";
+        caveats.push(Caveat::refusal("bootstrap", churnsim_scenario::Error::new(message)));
+    }
     let is_other_role = |server: &&Node| role.is_some_and(|role| server.flag().ok() != Some(role == Role::Server));
     caveats.extend(layer.unread.get("server").filter(is_other_role).map(|server| {
         Caveat::refusal("server", server.error("a host's role is that of its group, and `server` cannot change it"))
@@ -53,7 +53,7 @@ pub fn caveats(cluster: &Cluster<Agent>, layer: &Layer<AgentConfig>, role: Optio
     caveats
 }
 
-pub fn admit_upgrade(reader: &mut Reader<Consul>, cluster: &Cluster<Agent>, roles: &[Role], to: &Node) -> Result<()> {
+pub fn admit_upgrade(cluster: &Cluster<Agent>, to: &Node) -> Result<()> {
     let raft_format = |version| {
         let rules = cluster.behaviour(version).raft;
         (rules.logged_configuration, rules.raft_ids)
@@ -62,19 +62,5 @@ pub fn admit_upgrade(reader: &mut Reader<Consul>, cluster: &Cluster<Agent>, role
         let help = "Raft's format changed in 0.7.0 and in 1.0.0; stay on one side of each";
         return Err(to.error("an upgrade across Raft protocols is not modelled").help(help));
     }
-    if cluster.edition_after(to) == Edition::Enterprise && roles.contains(&Role::Server) {
-        refuse_migration(reader, cluster, to);
-    }
     Ok(())
-}
-
-fn refuse_migration(reader: &mut Reader<Consul>, cluster: &Cluster<Agent>, to: &Node) {
-    let settings = cluster.unread_settings(Role::Server, "");
-    let is_disabled =
-        settings.get("autopilot.disable_upgrade_migration").is_some_and(|flag| flag.flag().unwrap_or(false));
-    if !is_disabled {
-        let message = "Enterprise moves the votes to upgraded servers, which is not modelled, \
-                       unless `autopilot.disable_upgrade_migration` is set";
-        reader.caveat(Caveat::refusal(UPGRADE_MIGRATION, to.error(message)));
-    }
 }

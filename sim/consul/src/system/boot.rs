@@ -32,9 +32,10 @@ fn exchange_tables(world: &mut World, hub: HostId, hosts: &[HostId]) {
     let table = |world: &World, host| {
         world.sim.running(host).map(|agent| agent.serf.memberlist.exchange(&agent.serf.roster, false))
     };
-    let merge = |world: &mut World, host, table: &Exchange<crate::agent::Roster>| {
+    let merge = |world: &mut World, host, table: &Exchange<churnsim_hashicorp::serf::Roster<Agent>>| {
         _ = world.invoke(host, |agent, cx| {
-            _ = agent.serf.memberlist.merge(cx, &mut agent.serf.roster, table);
+            let serf = &mut agent.serf;
+            _ = serf.memberlist.merge(cx, &mut serf.roster, table);
             agent.settle_merge(cx);
         });
     };

@@ -10,11 +10,12 @@ use churnsim_hashicorp::cluster::invariants::within;
 use churnsim_hashicorp::cluster::verbs::{NAME, Target, VIA, WHO, read_target, read_via};
 use churnsim_hashicorp::cluster::{self, ClusterId, ClusterOps, Condition, Cue, Leader, PATIENCE, Reason};
 use churnsim_hashicorp::config::Role;
+use churnsim_hashicorp::operator;
 use churnsim_scenario::{Done, Failure, Field, Findings, HostAction, Invariant, Kind, Nodes, Shape, Word};
 
 use super::{View, World};
 use crate::Consul;
-use crate::agent::{Agent, CONSUL_SERVICE, Operation};
+use crate::agent::{Agent, CONSUL_SERVICE, Operation, anti_entropy};
 
 pub enum Verb {
     Register(Nodes, Arc<str>),
@@ -91,7 +92,7 @@ pub async fn perform<D: ClusterOps<Agent>>(cue: &Cue<'_, Agent, D>, verb: &Verb)
     match verb {
         Verb::Register(nodes, service) => {
             for &host in &cue.picks[*nodes] {
-                submit(cue, host, cluster::Operation::Own(Operation::Register(Arc::clone(service)))).await?;
+                submit(cue, host, operator::Operation::Own(Operation::Register(Arc::clone(service)))).await?;
                 // A `registered` in the next step must ask for it.
                 cue.until(|driver| {
                     driver.view().polled(host).is_none_or(|it| it.poll.own.services.contains(&**service))
@@ -101,7 +102,7 @@ pub async fn perform<D: ClusterOps<Agent>>(cue: &Cue<'_, Agent, D>, verb: &Verb)
             Ok(())
         }
         Verb::Deregister { who, via } => {
-            on_members(cue, who, *via, |_, _, member| Ok(cluster::Operation::Own(Operation::Deregister(member.name))))
+            on_members(cue, who, *via, |_, _, member| Ok(operator::Operation::Own(Operation::Deregister(member.name))))
                 .await
         }
     }
@@ -130,8 +131,23 @@ fn configure_like_leader(ledger: &mut World, host: HostId) {
         return;
     };
     let config = ledger.state.fleet.config_mut(host);
-    config.gossip.key = leader.serf.memberlist.config().key;
+    config.encrypt = leader.serf.memberlist.keyring.primary();
+    config.gossip.verifies_incoming = leader.own.config.gossip.verifies_incoming;
+    config.gossip.verifies_outgoing = leader.own.config.gossip.verifies_outgoing;
     config.datacenter = Arc::clone(&leader.config.datacenter);
+}
+
+/// Whether anti-entropy has nothing to write to any leader that the agent can reach.
+pub fn is_sync_idle(view: View, host: HostId, agent: &Agent) -> bool {
+    let own_path = agent.server.is_some().then(|| view.write_path(host));
+    let paths = agent.own.servers.all().iter().map(|server| view.write_via(host, server.ip)).chain(own_path);
+    // A client that is on a bad server now will rotate to a good one, so its present state must not be frozen.
+    let is_on_its_way = || view.write_path(host).is_err();
+    let catalog = |leader| Some(&view.raft(leader)?.model?.state().tables);
+    paths
+        .flatten()
+        .filter_map(catalog)
+        .all(|catalog| !anti_entropy::sync_would_change(agent, catalog) && !is_on_its_way())
 }
 
 pub fn is_registered(view: View, host: HostId) -> bool {
@@ -144,7 +160,7 @@ fn lack<'a>(view: View<'a>, leader: Leader<Agent>, host: HostId) -> Option<Lack<
     let agent = view.simulation().and_then(|sim| sim.process(host));
     let first_missing = |is_held: &dyn Fn(&str) -> bool| {
         let polled = view.polled(host).map(|status| status.poll.own.services.iter().map(String::as_str));
-        let own = agent.map_or(&view.fleet[host].config.services[..], |agent| agent.syncer.services());
+        let own = agent.map_or(&view.fleet[host].config.services[..], |agent| agent.own.syncer.services());
         let own = own.iter().map(|service| &**service).filter(|_| view.polled(host).is_none());
         let of_role = view.fleet.is_server(host).then_some(CONSUL_SERVICE);
         own.chain(polled.into_iter().flatten()).chain(of_role).find(|service| !is_held(service)).map(Lack::Service)
@@ -153,7 +169,7 @@ fn lack<'a>(view: View<'a>, leader: Leader<Agent>, host: HostId) -> Option<Lack<
         Some(raft) => {
             let folded =
                 agent.map(|agent| agent.me.meta.folded).or_else(|| view.hosts().known_name(&name.to_lowercase()));
-            let node = folded.and_then(|folded| raft.state().node(folded)).filter(|node| node.ip == identity.ip);
+            let node = folded.and_then(|folded| raft.state().tables.node(folded)).filter(|node| node.ip == identity.ip);
             node.map(|node| first_missing(&|service| node.has_service(service)))
         }
         None => {

@@ -4,26 +4,28 @@ mod block;
 mod boot;
 pub mod catalog;
 mod describe;
-mod diagnosis;
-mod idle;
-mod lookup;
 
 use churnsim_engine::{HostId, Port, Time};
+use churnsim_hashicorp::cluster::gossip::{self, GossipProduct, diagnosis, idle};
 use churnsim_hashicorp::cluster::{self, Cause, Cluster, ClusterId, ClusterOps, Condition, Cue, Product, Verb};
 use churnsim_hashicorp::config::{Layer, Role};
 use churnsim_hashicorp::release::{Edition, Releases, Version};
-use churnsim_hashicorp::{autopilot, memberlist, raft, serf};
-use churnsim_scenario::{Block, Caveat, Done, Invariant, Node, Picks, Reader, Result, Wanted, Word};
+use churnsim_scenario::{Block, Caveat, Done, Invariant, Node, Picks, Result, Wanted, Word};
 use serde_json::{Map, Value};
 
-use crate::agent::Agent;
+use crate::agent::{Agent, GOSSIP_PORT, RPC_PORT};
 use crate::branch::Branch;
 use crate::config::AgentConfig;
-use crate::wire::{GOSSIP_PORT, RPC_PORT};
 use crate::{Consul, release};
 
 type World = cluster::World<Agent>;
 type View<'a> = cluster::View<'a, Agent>;
+
+impl GossipProduct for Agent {
+    fn is_own_work_idle(view: View, host: HostId, agent: &Self) -> bool {
+        catalog::is_sync_idle(view, host, agent)
+    }
+}
 
 impl Product for Agent {
     type Verb = catalog::Verb;
@@ -46,6 +48,9 @@ impl Product for Agent {
         Word { doc: "`consul operator raft remove-peer`", ..Verb::REMOVE_PEER },
         catalog::DEREGISTER,
         Verb::RECOVER_PEERS,
+        Verb::KEYRING,
+        Verb::SAVE_SNAPSHOT,
+        Verb::RESTORE_SNAPSHOT,
         Word {
             doc: "`consul operator autopilot set-config`. Once a cluster has booted, config files no longer change these",
             ..Verb::SET_AUTOPILOT
@@ -68,8 +73,8 @@ impl Product for Agent {
     ];
     const INVARIANTS: &[Invariant<Consul>] = &[
         Consul::QUORUM_KEPT,
-        lookup::LEADER_IN_LOOKUP,
-        lookup::LOOKUP_MATCHES_MEMBERS,
+        Consul::LEADER_IN_LOOKUP,
+        Consul::LOOKUP_MATCHES_MEMBERS,
         Consul::ONE_LEADER_PER_TERM,
         Consul::ACKED_WRITES_SURVIVE,
         Consul::LOGS_AGREE,
@@ -83,11 +88,11 @@ impl Product for Agent {
     ];
     const PORTS: &[Port] = &[RPC_PORT, GOSSIP_PORT];
     const BRANCHES: &[&str] = constcat::concat_slices!(
-        [&str]: memberlist::Branch::ALL, serf::Branch::ALL, raft::Branch::ALL, autopilot::Branch::ALL, Branch::ALL
-    );
+        [&str]: gossip::BRANCHES, Branch::ALL);
     const AGREED: &[&str] = &["members", "raft.leader", "raft.peers", "lookup"];
-    const MOVES: &str = include_str!("moves.yaml");
+    const MOVES: &str = constcat::concat!(gossip::SERVER_MOVES, include_str!("moves.yaml"));
     const RELEASES: Releases = release::RELEASES;
+    const ROLES: &[Role] = &Role::BOTH;
 
     fn base_config(role: Role, servers: u32) -> AgentConfig {
         match role {
@@ -104,8 +109,8 @@ impl Product for Agent {
         block::caveats(cluster, layer, role)
     }
 
-    fn admit_upgrade(reader: &mut Reader<Consul>, cluster: &Cluster<Self>, roles: &[Role], to: &Node) -> Result<()> {
-        block::admit_upgrade(reader, cluster, roles, to)
+    fn admit_upgrade(cluster: &Cluster<Self>, to: &Node) -> Result<()> {
+        block::admit_upgrade(cluster, to)
     }
 
     fn upgrade_obstacle(from: Version, to: Version, edition: Edition) -> Option<String> {

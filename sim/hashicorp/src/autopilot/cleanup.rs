@@ -6,7 +6,7 @@ use churnsim_engine::{Context, Fact, Key, fact, log};
 
 use super::{Application, Autopilot, Branch, Config, Delegate, KnownServer, KnownServers, NodeStatus, Report, logged};
 use crate::cause_keys::{MEMBER, entry};
-use crate::raft::{Change, Configuration, Raft, Server, ServerId};
+use crate::raft::{Change, Configuration, Raft, Server, ServerId, Wording};
 
 enum Removal {
     /// In Raft but unknown to the application: removed directly.
@@ -29,11 +29,13 @@ impl Autopilot {
             match removal {
                 Removal::Failed(server) => {
                     let what = "Attempting removal of failed server node";
-                    log!(cx, Info, "{}: {what}: name={}", A::AUTOPILOT_LOGGER, cx.text(server.name));
+                    let name = || server.name.map_or(server.id.to_string(), |name| cx.text(name).to_owned());
+                    let id = || if A::WORDING == Wording::Old { String::new() } else { format!("id={} ", server.id) };
+                    log!(cx, Info, "{}: {what}: {}name={}", A::AUTOPILOT_LOGGER, id(), name());
                     cx.reach(Branch::RemovesFailedServer);
-                    fact!(cx, eviction(cx.text(server.name)));
+                    fact!(cx, eviction(cx, server));
                     cx.report(Report::Evicted(server.id).into());
-                    delegate.remove_failed_server(cx, server);
+                    delegate.remove_failed_server(cx, raft, server);
                 }
                 Removal::Stale(server) => {
                     log!(
@@ -108,16 +110,28 @@ impl Autopilot {
         let servers = configuration.servers().iter().map(|&server| (server, server_for(server.id)));
         let mut dead: Vec<_> = servers.filter(|(_, known)| known.is_none_or(|known| !self.is_alive(known))).collect();
         dead.sort_by_key(|(server, known)| (server.is_voter, known.is_some(), server.id));
-        let voters = configuration.voters().count();
-        let spare_voters = (voters.saturating_sub(1) / 2).min(voters.saturating_sub(config.min_quorum as usize));
-        dead.truncate(dead.iter().filter(|(server, _)| !server.is_voter).count() + spare_voters);
+        let counts = |server: &Server| server.is_voter || self.rules.counts_future_voters;
+        let mut voters = configuration.servers().iter().filter(|server| counts(server)).count();
+        let mut budget = voters.saturating_sub(1) / 2;
+        dead.retain(|(server, _)| {
+            let is_spared = counts(server) && (voters <= config.min_quorum as usize || server.is_voter && budget == 0);
+            if counts(server) && !is_spared {
+                voters -= 1;
+                budget = budget.saturating_sub(1);
+            }
+            !is_spared
+        });
         let lost_votes = dead.iter().filter(|(server, _)| server.is_voter).count();
-        assert!(lost_votes == 0 || voters - lost_votes >= configuration.quorum(), "only a minority is removed at once");
+        assert!(lost_votes * 2 < configuration.servers().len().max(1), "only a minority is removed at once");
         dead.into_iter().map(|(server, known)| known.map_or(Removal::Stale(server), Removal::Failed)).collect()
     }
 }
 
-fn eviction(name: &str) -> Fact {
+fn eviction(cx: &Context<impl Application>, server: KnownServer) -> Fact {
+    let Some(name) = server.name.map(|name| cx.text(name)) else {
+        let text = format!("has autopilot remove {} as a dead server", cx.label_address(server.ip));
+        return Fact::notable(text).reads([Key::steps_at(server.ip)]).writes([Key::own(entry(MEMBER, server.ip))]);
+    };
     let member = || [Key::own(entry(MEMBER, name))];
     Fact::notable(format!("has autopilot remove {name} as a dead server")).reads(member()).writes(member())
 }

@@ -5,7 +5,7 @@
 use churnsim_engine::{Context, Duration, Ip, Name, Process, Rng};
 
 use super::{Round, Timer};
-use crate::raft::{self, ServerId};
+use crate::raft::{self, Raft, ServerId, Stats};
 
 /// A process that embeds autopilot.
 pub trait Application: raft::Application + Process<Timer: From<Timer>, Report: From<Report>> {
@@ -24,6 +24,8 @@ pub struct Config {
     pub max_trailing_logs: u32,
     pub min_quorum: u32,
     pub server_stabilization_time: Duration,
+    /// For an application without gossip: after how long a silent server is dead.
+    pub dead_server_last_contact_threshold: Duration,
 }
 
 impl Config {
@@ -34,6 +36,7 @@ impl Config {
         max_trailing_logs: 250,
         min_quorum: 0,
         server_stabilization_time: Duration::secs(10),
+        dead_server_last_contact_threshold: Duration::hours(24),
     };
 }
 
@@ -49,7 +52,8 @@ pub enum NodeStatus {
 #[derive(Clone, Copy)]
 pub struct KnownServer {
     pub id: ServerId,
-    pub name: Name,
+    /// Its name in gossip, if there is any.
+    pub name: Option<Name>,
     pub ip: Ip,
     pub status: NodeStatus,
 }
@@ -68,6 +72,10 @@ pub enum Fetch {
     Asked,
     /// An earlier request is still under way.
     Busy,
+    /// It is the server that asks.
+    Own,
+    /// The application has them at hand.
+    Known(Stats),
 }
 
 pub trait Delegate<A: Application> {
@@ -76,7 +84,7 @@ pub trait Delegate<A: Application> {
     fn fetch_stats(&mut self, cx: &mut Context<A>, server: KnownServer, round: Round) -> Fetch;
 
     /// Gets rid of a dead server. It is then the application's task to remove it from Raft.
-    fn remove_failed_server(&mut self, cx: &mut Context<A>, server: KnownServer);
+    fn remove_failed_server(&mut self, cx: &mut Context<A>, raft: &mut Raft<A>, server: KnownServer);
 }
 
 /// What autopilot tells whoever watches the run.

@@ -19,6 +19,7 @@ pub struct ServerHealth {
     is_alive: bool,
     stats: Option<Stats>,
     healthy_since: Option<Tick>,
+    first_seen: Tick,
 }
 
 /// A round of asking the servers for their Raft statistics.
@@ -36,6 +37,13 @@ impl Autopilot {
 
     pub fn healthy_since(&self, id: ServerId) -> Option<Tick> {
         self.health.iter().find(|server| server.id == id)?.healthy_since
+    }
+
+    /// Since when a server that is healthy now counts as stable. The library means to start that clock again when the
+    /// server's health changes, but compares the new health with itself.
+    pub(super) fn stable_since(&self, id: ServerId) -> Option<Tick> {
+        let server = self.health.iter().find(|server| server.id == id)?;
+        server.healthy_since.map(|since| if self.rules.autopilot_library { server.first_seen } else { since })
     }
 
     /// Whether its release and Raft's protocol let it judge servers at all.
@@ -90,15 +98,14 @@ impl Autopilot {
             // The library keeps the last statistics of a server that does not answer.
             let last = self.health.iter().find(|server| server.id == id && self.rules.autopilot_library);
             let mut stats = last.and_then(|server| server.stats);
-            match alive {
-                Some(known) if known.ip == cx.ip() => stats = Some(raft.stats(cx.tick())),
-                Some(known) => match delegate.fetch_stats(cx, known, self.round) {
-                    Fetch::Asked => sample.unanswered += 1,
-                    Fetch::Busy => {}
-                },
-                None => {}
+            match alive.map(|known| delegate.fetch_stats(cx, known, self.round)) {
+                Some(Fetch::Own) => stats = Some(raft.stats(cx.tick())),
+                Some(Fetch::Known(known)) => stats = Some(known),
+                Some(Fetch::Asked) => sample.unanswered += 1,
+                Some(Fetch::Busy) | None => {}
             }
-            sample.servers.push(ServerHealth { id, is_alive: alive.is_some(), stats, healthy_since: None });
+            let first_seen = last.map_or(cx.tick(), |server| server.first_seen);
+            sample.servers.push(ServerHealth { id, is_alive: alive.is_some(), stats, healthy_since: None, first_seen });
         }
         let is_complete = sample.unanswered == 0;
         self.sample = Some(sample);

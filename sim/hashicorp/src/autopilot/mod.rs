@@ -6,13 +6,15 @@
 mod cleanup;
 mod delegate;
 mod health;
+mod matching;
 
 use churnsim_engine::{Alarm, Context, Duration, Tick, log};
 
 pub use self::delegate::{Application, Config, Delegate, Fetch, KnownServer, KnownServers, NodeStatus, Report};
 pub use self::health::Round;
 use self::health::{Sample, ServerHealth};
-use crate::raft::{Change, Raft, Server};
+pub use self::matching::{Matching, Refusal};
+use crate::raft::{Change, Raft, Server, Wording};
 
 const INTERVAL: Duration = Duration::secs(10);
 const HEALTH_INTERVAL: Duration = Duration::secs(2);
@@ -24,6 +26,7 @@ crate::switches! {
     min_quorum "`autopilot.min_quorum` exists",
     remove_any_minority "Autopilot removes up to (n - 1) / 2 of n voters, so one of three. Before, fewer than n / 2, rounded down",
     autopilot_library "Autopilot matches servers by ID, removes as many as is safe, and updates an address in place",
+    counts_future_voters "A non-voter that awaits its promotion counts towards `min_quorum`, and towards the removals that are safe",
     autopilot_on_followers "Followers track server health too",
 }
 
@@ -75,6 +78,10 @@ impl Autopilot {
             autopilot.start_loops(cx);
         }
         autopilot
+    }
+
+    pub fn rules(&self) -> &Rules {
+        &self.rules
     }
 
     pub fn initial_config(&self) -> Config {
@@ -158,7 +165,7 @@ impl Autopilot {
         let is_young = self.rules.autopilot_library && cx.tick() - self.started <= config.server_stabilization_time;
         let stable_for = if is_young { Duration::ZERO } else { config.server_stabilization_time };
         let is_stable =
-            |server: &Server| self.healthy_since(server.id).is_some_and(|since| cx.tick() - since >= stable_for);
+            |server: &Server| self.stable_since(server.id).is_some_and(|since| cx.tick() - since >= stable_for);
         let servers = raft.configuration().servers().iter().copied();
         let mut promotions: Vec<Server> = servers.filter(|server| !server.is_voter).filter(is_stable).collect();
         let voters_after = raft.configuration().voters().count() + promotions.len();
@@ -166,7 +173,13 @@ impl Autopilot {
             promotions.pop();
         }
         for server in promotions {
-            log!(cx, Info, "{}: Promoting server to voter: server={}", A::AUTOPILOT_LOGGER, logged(server));
+            let logger = A::AUTOPILOT_LOGGER;
+            match A::WORDING {
+                Wording::Old => log!(cx, Info, "{logger}: Promoting server to voter: server={}", logged(server)),
+                Wording::Current => {
+                    log!(cx, Info, "{logger}: Promoting server: id={} address={}", server.id, server.address)
+                }
+            }
             cx.reach(Branch::Promotes);
             self.make_change(cx, raft, Change::Add(Server { is_voter: true, ..server }));
         }

@@ -4,16 +4,23 @@
 use std::collections::BTreeMap;
 
 use churnsim_engine::Ip;
-use churnsim_scenario::{Caveat, Node, Nodes, Reader, Result, Settings, Value, mention};
+use churnsim_scenario::{Caveat, Node, Nodes, Reader, Result, SettingGroup, Settings, Support, Value, mention};
 
 use super::{Cluster, Clusters, Product};
 use crate::config::{Config, Layer, Role};
-use crate::release::Version;
+use crate::release::{Edition, Version};
 
 /// The groups of unread settings in which a new host may have values of its own.
 const OF_ONE_HOST: [&str; 2] = ["data_dir", "host_addresses"];
 /// What `ignore` calls an upgrade that the vendor does not support.
 pub const UPGRADE_PATH: &str = "upgrade_path";
+
+pub const UPGRADE_MIGRATION: SettingGroup = SettingGroup::new(
+    "upgrade_migration",
+    Support::Decisive,
+    "An `upgrade` of Enterprise servers, whose autopilot moves the votes unless `autopilot.disable_upgrade_migration` is set",
+    "",
+);
 
 /// Checks a layer that a step lays over these nodes' config.
 pub fn admit_change<P: Product>(reader: &mut Reader<Clusters<P>>, nodes: Nodes, layer: &Layer<P::Config>, step: &Node) {
@@ -90,8 +97,11 @@ pub fn admit_upgrade<P: Product>(reader: &mut Reader<Clusters<P>>, nodes: Nodes,
         if roles.is_empty() {
             continue;
         }
-        P::admit_upgrade(reader, cluster, &roles, to)?;
+        P::admit_upgrade(cluster, to)?;
         let edition = cluster.edition_after(to);
+        if edition == Edition::Enterprise && roles.contains(&Role::Server) {
+            refuse_migration(reader, cluster, to);
+        }
         for upgrades in reader.memories().clone() {
             let running = running_versions(reader, upgrades.as_ref());
             // The hosts that stay behind must still work with these, so they may not fall too far back either.
@@ -105,6 +115,17 @@ pub fn admit_upgrade<P: Product>(reader: &mut Reader<Clusters<P>>, nodes: Nodes,
     }
     remember_upgrade(reader, upgraded.iter(), to);
     Ok(version)
+}
+
+fn refuse_migration<P: Product>(reader: &mut Reader<Clusters<P>>, cluster: &Cluster<P>, to: &Node) {
+    let settings = cluster.unread_settings(Role::Server, "");
+    let is_disabled =
+        settings.get("autopilot.disable_upgrade_migration").is_some_and(|flag| flag.flag().unwrap_or(false));
+    if !is_disabled {
+        let message = "Enterprise moves the votes to upgraded servers, which is not modelled, \
+                       unless `autopilot.disable_upgrade_migration` is set";
+        reader.caveat(Caveat::refusal(UPGRADE_MIGRATION.name, to.error(message)));
+    }
 }
 
 /// The reader's memory is a list of the upgrades so far. Each is a list of its step, its version and its handles.

@@ -8,7 +8,7 @@ use churnsim_engine::{HostId, Hosts, Ip, Name, Network, NodeId, Power, Protocol,
 use derive_where::derive_where;
 
 use super::fleet::Fleet;
-use super::{ClusterId, Product};
+use super::{Absence, ClusterId, Product};
 use crate::raft::{Configuration, Raft, Server, ServerId, Term};
 use crate::serf::Status;
 
@@ -30,6 +30,7 @@ pub struct Poll<P: Product> {
     /// A leader's Raft configuration.
     pub servers: Vec<Server>,
     pub is_autopilot_healthy: bool,
+    pub absence: Option<Absence>,
     pub own: P::Polled,
 }
 
@@ -135,7 +136,8 @@ impl<'a, P: Product> Agents<'a, P> {
                 model: Some(raft),
             });
         }
-        let AgentStatus { poll, configuration, .. } = self.polled(host).filter(|_| self.fleet.is_server(host))?;
+        let takes_part = |status: &&AgentStatus<P>| self.fleet.is_server(host) && status.poll.absence.is_none();
+        let AgentStatus { poll, configuration, .. } = self.polled(host).filter(takes_part)?;
         let is_leader = poll.leader == Some(self.hosts()[host].started_as.ip);
         Some(RaftStatus {
             host,
@@ -146,6 +148,22 @@ impl<'a, P: Product> Agents<'a, P> {
             configuration,
             model: None,
         })
+    }
+
+    /// Why a running server takes no part in Raft, or serves no request.
+    pub fn absence(self, host: HostId) -> Option<Absence> {
+        self.polled(host).map_or_else(|| self.model(host)?.absence(), |status| status.poll.absence)
+    }
+
+    /// Where an entry of a configuration says that its server is.
+    pub fn ip_of(self, server: Server) -> Ip {
+        server.locate(|name| self.hosts().locate(name))
+    }
+
+    /// Where that Raft calls the server.
+    #[inline]
+    pub fn address_of(self, raft: &Raft<P>, server: Server) -> Ip {
+        raft.address_of(server, |name| self.hosts().locate(name))
     }
 
     pub fn servers(self, cluster: ClusterId) -> impl Iterator<Item = RaftStatus<'a, P>> {
@@ -176,14 +194,17 @@ impl<'a, P: Product> Agents<'a, P> {
     #[inline]
     pub fn peer_of(self, caller: RaftStatus<'a, P>, server: Server) -> Option<RaftStatus<'a, P>> {
         let ip = match caller.model {
-            Some(raft) => raft.address_of(server),
+            Some(raft) => self.address_of(raft, server),
+            None if !P::FINDS_PEERS_BY_ID => self.ip_of(server),
             // Raft finds a peer by its ID if gossip knows that, and else by its address.
             None => {
                 let holder = self.all_servers().find(|peer| peer.id == server.id);
                 holder.map_or(server.address.ip, |peer| self.hosts()[peer.host].started_as.ip)
             }
         };
-        self.raft(self.server_at(caller.host, ip)?)
+        let is_trusted =
+            |peer: &RaftStatus<P>| caller.model.zip(peer.model).is_none_or(|(own, other)| own.trusts(other));
+        self.raft(self.server_at(caller.host, ip)?).filter(is_trusted)
     }
 
     /// What a running agent's gossip says of the member with that name.

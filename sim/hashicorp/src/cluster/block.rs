@@ -1,9 +1,14 @@
 //! What the reader and the verdict need to know of a product's block.
 
-use churnsim_scenario::{Caveat, Group, Harm, Input, Membership, Presentation, SettingGroup};
+use churnsim_scenario::{Caveat, Definition, Group, Harm, Input, Membership, Presentation, SettingGroup, Topic};
 
 use super::{Cluster, Clusters, Product};
 use crate::config::Config;
+
+/// The sections of the reference on a product's settings and releases.
+pub fn reference<P: Product>() -> Vec<(Topic, Vec<Definition>)> {
+    [(Topic::Settings, P::Config::reference())].into_iter().chain(P::RELEASES.reference::<P::Behaviour>()).collect()
+}
 
 impl<P: Product> Input for Clusters<P> {
     fn settings(&self) -> &'static [SettingGroup] {

@@ -20,7 +20,7 @@ async fn boot_cluster<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>, cluster
     let (servers, clients): (Vec<HostId>, Vec<HostId>) =
         hosts.partition(|&host| cue.world().view().fleet.is_server(host));
     let Some(&first) = servers.first() else { return refused("a cluster has no server") };
-    start_in_turn(cue, &servers, first, |_, _| Ok(())).await?;
+    P::launch_servers(cue, &servers).await?;
     if cue.within(ELECTION_PATIENCE, cue.until(|driver| driver.view().leader(cluster).is_some())).await.is_err() {
         return refused(cue.world().view().why_leaderless(cluster));
     }
@@ -28,7 +28,13 @@ async fn boot_cluster<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>, cluster
     write_patiently(cue, first).await
 }
 
-/// The pauses give each process its own phase, since its tickers count from its start.
+/// The pause gives each process its own phase, since its tickers count from its start.
+pub async fn launch_one_of<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>, host: HostId, hosts: usize) -> Done {
+    let pause = cue.rng().up_to(Duration::secs(2) / hosts.min(200) as u64);
+    cue.sleep(pause).await;
+    D::launch(cue, host).await
+}
+
 pub async fn start_in_turn<P: Product, D: ClusterOps<P>>(
     cue: &Cue<'_, P, D>,
     hosts: &[HostId],
@@ -36,9 +42,7 @@ pub async fn start_in_turn<P: Product, D: ClusterOps<P>>(
     after_start: fn(&mut D, HostId) -> Done,
 ) -> Done {
     for &host in hosts {
-        let pause = cue.rng().up_to(Duration::secs(2) / hosts.len().min(200) as u64);
-        cue.sleep(pause).await;
-        D::launch(cue, host).await?;
+        launch_one_of(cue, host, hosts.len()).await?;
         after_start(&mut cue.world(), host)?;
         join_by_hand_if_needed(cue, host, contact).await?;
     }

@@ -6,6 +6,7 @@ use churnsim_engine::Duration;
 use derive_more::Display;
 use strum::IntoStaticStr;
 
+use super::Absence;
 use crate::raft::{Index, Term};
 use crate::serf::Status;
 
@@ -42,6 +43,8 @@ pub enum Breach<'a> {
     VoteUncounted(String),
     #[display("the voter that was {_0} is no running server")]
     DeadVoter(String),
+    #[display("{_0} {_1}")]
+    Absent(String, Absence),
     #[display("{viewer} lists {stranger} of another cluster")]
     Stranger { viewer: &'a str, stranger: &'a str },
     #[display("there is no leader to take a write")]
@@ -63,7 +66,7 @@ pub enum Cause {
     TooFewVoters(String),
     /// With what became of the last leader.
     Unelected(String),
-    #[display("{_0} and {_1} have different gossip keys (`encrypt`)")]
+    #[display("{_0} and {_1} cannot read each other's gossip, as their keys or `encrypt` settings differ")]
     GossipKeys(String, String),
     #[display("{_0} and {_1} are in different datacenters, {_2} and {_3}")]
     Datacenters(String, String, String, String),
@@ -79,6 +82,10 @@ pub enum Cause {
     SameName(String, String),
     #[display("the name of {_0} is still alive at another address")]
     NameElsewhere(String),
+    #[display("Raft has {_0} at its old address, and is never told of the new one")]
+    AddressUnknown(String),
+    #[display("{_0} and {_1} were initialised separately")]
+    InitialisedApart(String, String),
     #[display("nobody has joined {stray} to {other}: {why}, and no `join` step does it")]
     NotJoined { stray: String, other: String, why: &'static str },
 }

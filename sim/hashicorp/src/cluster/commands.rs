@@ -6,13 +6,17 @@ use churnsim_engine::{Duration, Fact, HostId, Key, Name, fact};
 use churnsim_scenario::{Done, Failure, HostAction, Nodes, RunError, limits};
 
 use super::verbs::{Addition, KeyValue, Target};
-use super::{ClusterId, ClusterOps, Cue, Operation, Product, Refusal, Verb, View};
+use super::{ClusterId, ClusterOps, Cue, Product, Verb, View};
 use crate::config::{Config, Layer, Role};
-use crate::raft::{Configuration, Server, ServerId};
+use crate::operator::{Operation, Output, Refusal};
+use crate::raft::{Configuration, Server, ServerId, Snapshot};
+use crate::store::{Write, Writes};
 
 const DEFAULT_KEY: &str = "churnsim";
 /// A request crosses up to two pooled connections, and each can be dead once.
 const RECONNECTIONS: u32 = 2;
+/// What the command takes to start, and to send a small snapshot.
+const UPLOAD_TIME: Duration = Duration::millis(100);
 const WRITE_PATIENCE: Duration = Duration::secs(20);
 
 pub fn refused<T>(why: impl ToString) -> Done<T> {
@@ -54,17 +58,25 @@ pub(super) async fn perform<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>, v
         Verb::RemovePeer { who, via } => on_members(cue, who, *via, peer_removal).await?,
         Verb::RecoverPeers(nodes) => recover_peers(&mut *cue.world(), &picks[*nodes])?,
         Verb::SetAutopilot { settings, via } => set_autopilot(cue, settings, *via).await?,
+        Verb::Keyring { change, via } => drop(submit(cue, any_via(cue, *via)?, Operation::Keyring(*change)).await?),
+        Verb::SaveSnapshot(nodes) => save_snapshot(cue, picks[*nodes][0]).await?,
+        Verb::RestoreSnapshot(nodes) => {
+            let saved = cue.world().ledger().state.archive.clone();
+            let Some(archive) = saved else { return refused("no snapshot has been saved") };
+            cue.sleep(UPLOAD_TIME).await;
+            submit(cue, picks[*nodes][0], Operation::RestoreSnapshot(archive)).await?;
+        }
         Verb::Own(verb) => P::perform(cue, verb).await?,
     }
     Ok(Vec::new())
 }
 
-/// A command that must succeed. Returns the value, if one was read.
+/// A command that must succeed.
 pub async fn submit<P: Product, D: ClusterOps<P>>(
     cue: &Cue<'_, P, D>,
     host: HostId,
     operation: Operation<P::Operation>,
-) -> Done<Option<Arc<str>>> {
+) -> Done<Output> {
     let mut reconnections = 0;
     loop {
         match D::ask(cue, host, &operation).await? {
@@ -82,7 +94,7 @@ async fn put<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>, host: HostId, pa
     let key = pair.key.clone().unwrap_or(DEFAULT_KEY.into());
     let value = pair.value.clone().unwrap_or("1".into());
     let id = cue.world().ledger_mut().state.past.next_write();
-    submit(cue, host, Operation::Put { key: Arc::clone(&key), value, id }).await?;
+    submit(cue, host, Operation::Put(Write { key: Arc::clone(&key), value, id })).await?;
     let cluster = cue.world().view().cluster(host);
     cue.world().ledger_mut().state.past.acknowledge(cluster, id, &key);
     Ok(())
@@ -103,7 +115,7 @@ pub(super) async fn write_patiently<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, 
 
 async fn get<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>, host: HostId, pair: &KeyValue) -> Done {
     let key = pair.key.clone().unwrap_or(DEFAULT_KEY.into());
-    match submit(cue, host, Operation::Get(Arc::clone(&key))).await? {
+    match submit(cue, host, Operation::Get(Arc::clone(&key))).await?.text() {
         None if pair.key.is_some() || pair.value.is_some() => refused(format!("No key exists at: {key}")),
         found if pair.value.is_some() && found != pair.value => refused(format!("{key} has another value")),
         _ => Ok(()),
@@ -145,13 +157,31 @@ pub(super) async fn make_leader<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D
     }
 }
 
+/// The agent that was named, or else the first running server.
+fn any_via<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>, via: Option<Nodes>) -> Done<HostId> {
+    let first = || cue.world().view().all_servers().map(|server| server.host).next();
+    via.map(|via| cue.picks[via][0]).or_else(first).map_or_else(|| refused("no server is running"), Ok)
+}
+
+async fn save_snapshot<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>, host: HostId) -> Done {
+    let Output::Archive(archive) = submit(cue, host, Operation::SaveSnapshot).await? else {
+        return refused("the answer holds no snapshot");
+    };
+    let mut driver = cue.world();
+    let state = &mut driver.ledger_mut().state;
+    if state.polled.is_none() {
+        state.past.backup = archive.open::<Snapshot<P::StateMachine>>().state.writes().collect();
+    }
+    state.archive = Some(archive);
+    Ok(())
+}
+
 async fn set_autopilot<P: Product, D: ClusterOps<P>>(
     cue: &Cue<'_, P, D>,
     settings: &Layer<P::Config>,
     via: Option<Nodes>,
 ) -> Done {
-    let first = || cue.world().view().all_servers().map(|server| server.host).next();
-    let Some(via) = via.map(|via| cue.picks[via][0]).or_else(first) else { return refused("no server is running") };
+    let via = any_via(cue, via)?;
     let Some(present) = D::autopilot_config(cue, via).await? else { return refused("no leader runs autopilot") };
     submit(cue, via, Operation::SetAutopilot(settings.apply_to_autopilot(present))).await.map(drop)
 }
@@ -245,7 +275,8 @@ fn recover_peers<P: Product>(driver: &mut impl ClusterOps<P>, hosts: &[HostId]) 
         }
         let identity = view.hosts()[host].identity;
         let id = P::server_id(identity.ip, view.fleet[host].config.node().id.unwrap_or(identity.id), view.rules(host));
-        Ok(Server { id, address: identity.ip.port(P::PORT), is_voter: true })
+        let name = view.fleet[host].config.node().is_reached_by_name.then_some(identity.name);
+        Ok(Server { name, ..Server::voter(id, identity.ip.port(P::PORT)) })
     };
     let configuration = Configuration::new(hosts.iter().map(voter).collect::<Done<_>>()?).or_else(refused)?;
     hosts.iter().for_each(|&host| driver.write_peers(host, &configuration));

@@ -11,7 +11,7 @@ impl<'a, P: Product> View<'a, P> {
     /// The voters that a leader would need: the committed ones, or before any the first that a server knows of.
     fn electorate(self, cluster: ClusterId) -> Option<Quorum<'a, P>> {
         let committed = Quorum::of(self, cluster);
-        if self.simulation().is_none() {
+        if self.simulation().is_none() || committed.is_some() && self.servers(cluster).next().is_none() {
             return committed;
         }
         let first = self.servers(cluster).map(|raft| raft.configuration).find(|known| !known.servers().is_empty())?;
@@ -20,7 +20,7 @@ impl<'a, P: Product> View<'a, P> {
 
     pub fn why_leaderless(self, cluster: ClusterId) -> Cause {
         match self.electorate(cluster) {
-            _ if self.servers(cluster).next().is_none() => Cause::NoServer,
+            _ if !self.fleet.servers(cluster).iter().any(|&host| self.is_running(host)) => Cause::NoServer,
             Some(quorum) if quorum.spare().is_none() => Cause::TooFewVoters(quorum.explain_loss()),
             _ if self.simulation().is_none() => Cause::Unelected("no leader is followed by a quorum".to_owned()),
             Some(_) => Cause::Unelected(self.why_unelected(cluster)),
@@ -78,12 +78,17 @@ impl<'a, P: Product> View<'a, P> {
             Obstacle::NoServers(host) => {
                 (host, format!(" knows no server (\"No known {} servers\")", P::Config::PRODUCT))
             }
-            Obstacle::NoLeader(host) => (host, " knows no leader (\"No cluster leader\")".to_owned()),
+            Obstacle::Absent(host, absence) => (host, format!(" {absence}")),
+            Obstacle::NoLeader(host, error) => (host, format!(" knows no leader (\"{error}\")")),
+            Obstacle::StaleLeader(host, ip) => {
+                (host, format!(" still forwards to {}, as of an earlier term", address(ip)))
+            }
             Obstacle::NoQuorum(host) => (host, " leads, but cannot reach a quorum".to_owned()),
             Obstacle::Unreachable(host, ip) => (host, format!(" cannot reach the server {}", address(ip))),
             Obstacle::ProbeFails(host) => (host, " does not serve a consistent read".to_owned()),
         };
-        let is_own_cause = matches!(obstacle, Obstacle::NotRunning(_) | Obstacle::NotInLookup(..));
+        let is_own_cause =
+            matches!(obstacle, Obstacle::NotRunning(_) | Obstacle::Absent(..) | Obstacle::NotInLookup(..));
         let cause = if is_own_cause { None } else { self.why_isolated(host) };
         Reason { kind: obstacle.into(), text: format!("{}{what}", self.label(host)), cause }
     }
@@ -92,11 +97,13 @@ impl<'a, P: Product> View<'a, P> {
     pub fn cause_keys(self, obstacle: Obstacle) -> Vec<Key> {
         match obstacle {
             Obstacle::NotRunning(host) | Obstacle::ProbeFails(host) => vec![Key::steps_on(host)],
+            Obstacle::Absent(host, _) => vec![Key::of(host, PROCESS)],
+            Obstacle::StaleLeader(host, _) => vec![Key::of(host, PROCESS), Key::shared(LEADER), Key::network()],
             Obstacle::NoServers(host) => vec![Key::of(host, SERVERS), Key::of(host, PROCESS)],
-            Obstacle::NoLeader(host) if self.leader_of(host).is_some() => {
+            Obstacle::NoLeader(host, _) if self.leader_of(host).is_some() => {
                 vec![Key::of(host, LEADER), Key::of(host, PROCESS), Key::network()]
             }
-            Obstacle::NoLeader(host) | Obstacle::NoQuorum(host) => self.leaderless_keys(self.cluster(host)),
+            Obstacle::NoLeader(host, _) | Obstacle::NoQuorum(host) => self.leaderless_keys(self.cluster(host)),
             Obstacle::NotInLookup(host, ip, _) => {
                 let backlog = self.model(host).filter(|agent| agent.has_backlog()).map(|_| Key::of(host, BACKLOG));
                 [Key::of(host, entry(LOOKUP, ip)), Key::of(host, LEADER)].into_iter().chain(backlog).collect()

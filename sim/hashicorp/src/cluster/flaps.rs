@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use churnsim_engine::{Duration, HostId, Hosts, Key, Time};
 use churnsim_scenario::Findings;
 
+use super::Reason;
 use super::breach::Breach;
-use super::{Presence, Reason};
 use crate::cause_keys::{CATALOG, MEMBER, PEERS, PROCESS, entry};
+use crate::operator::Presence;
 
 const WINDOW: Duration = Duration::mins(10);
 

@@ -108,6 +108,9 @@ impl<P: Product> Fleet<P> {
     }
 
     pub fn start(&mut self, sim: &mut Sim<P>, host: HostId) {
+        if self[host].config.node().keeps_id {
+            self.config_mut(host).node_mut().id.get_or_insert(sim.hosts()[host].identity.id);
+        }
         let Machine { cluster, ref config, .. } = self[host];
         let config = Arc::clone(config);
         if config.node().id.is_some() {

@@ -14,6 +14,8 @@ use crate::serf::Status;
 
 /// A write whose last copy is gone is reported at the next election, which shows what followed, or else after this long.
 const LOSS_REPORT_DELAY: Duration = Duration::mins(2);
+/// A write that only a saved snapshot holds is lost unless that is restored within this long.
+const RESTORE_PATIENCE: Duration = Duration::mins(30);
 
 /// The products' own invariants are among them, as the order ranks them.
 pub(super) const HARMS: &[(&str, Harm)] = &[
@@ -138,8 +140,13 @@ fn acked_writes_survive<P: Product>(world: &World<P>, findings: &mut Findings) {
         findings.nothing_to_check();
     }
     let elected = |leader| [Key::of(leader, LEADER), Key::of(leader, PROCESS)];
-    for Loss { key, cause } in view.past.losses() {
-        match *cause {
+    for &Loss { ref key, cause, since, is_backed_up } in view.past.losses() {
+        let due = since + if is_backed_up { RESTORE_PATIENCE } else { LOSS_REPORT_DELAY };
+        match cause {
+            _ if view.now() < due && (is_backed_up || matches!(cause, LossCause::LastDisk(_))) => {
+                findings.undecided_until(due);
+                continue;
+            }
             LossCause::Election(leader) => {
                 findings.report(leader, || Reason::of(Breach::ElectedWithoutWrite { leader: view.label(leader), key }));
                 findings.because(|| elected(leader));
@@ -148,14 +155,13 @@ fn acked_writes_survive<P: Product>(world: &World<P>, findings: &mut Findings) {
                 findings.report(leader, || Reason::of(Breach::BootstrappedAnew { leader: view.label(leader), key }));
                 findings.because(|| elected(leader).into_iter().chain([Key::shared(BOOTSTRAP)]));
             }
-            LossCause::LastDisk(_, at) if view.now() < at + LOSS_REPORT_DELAY => {
-                findings.recheck_at(at + LOSS_REPORT_DELAY)
-            }
-            LossCause::LastDisk(server, at) => {
+            LossCause::LastDisk(server) => {
                 findings.report(server, || Reason::of(Breach::LastCopyLost { server: view.label(server), key }));
-                findings.backdate(at);
                 findings.because(|| view.fleet.servers(view.cluster(server)).iter().map(|&host| Key::steps_on(host)));
             }
+        }
+        if is_backed_up || matches!(cause, LossCause::LastDisk(_)) {
+            findings.backdate(since);
         }
     }
 }
@@ -218,13 +224,18 @@ fn voters_match<P: Product>(world: &World<P>, findings: &mut Findings) {
     let view = View::of(world);
     for cluster in view.fleet.clusters() {
         let leader = view.leader(cluster);
-        view.servers(cluster).for_each(|server| check_vote(view, leader, server.host, findings));
+        let running = || view.fleet.servers(cluster).iter().copied().filter(|&host| view.is_running(host));
+        running().for_each(|host| check_vote(view, leader, host, findings));
         let Some(leader) = leader else { continue };
         for voter in leader.configuration.voters() {
-            if view.servers(cluster).all(|server| view.entry_of(leader, server.host) != Some(voter)) {
+            if running().all(|host| view.entry_of(leader, host) != Some(voter)) {
                 let ip = voter.address.ip;
                 let subject = Subject { node: view.hosts().holder(ip), other: None };
-                findings.report(subject, || Reason::of(Breach::DeadVoter(view.hosts().label_address(ip))));
+                let moved = || running().find(|&host| view.server_id(host) == voter.id);
+                findings.report(subject, || {
+                    let cause = moved().and_then(|host| view.why_isolated(host));
+                    Reason::of(Breach::DeadVoter(view.hosts().label_address(ip))).caused_by(cause)
+                });
                 findings.because(|| [Key::of(leader.host, entry(MEMBER, ip)), Key::steps_at(ip), Key::shared(PEERS)]);
             }
         }
@@ -232,6 +243,10 @@ fn voters_match<P: Product>(world: &World<P>, findings: &mut Findings) {
 }
 
 fn check_vote<P: Product>(view: View<P>, leader: Option<Leader<P>>, host: HostId, findings: &mut Findings) {
+    if let Some(absence) = view.absence(host) {
+        findings.report(host, || Reason::of(Breach::Absent(view.label(host), absence)));
+        return findings.because(|| [Key::of(host, PROCESS)]);
+    }
     let listed = leader.and_then(|leader| view.entry_of(leader, host)).filter(|_| view.hosts()[host].is_bound());
     let breach = match (leader, listed) {
         (_, Some(server)) if server.is_voter => return,

@@ -9,6 +9,7 @@ mod agents;
 mod block;
 pub mod boot;
 mod breach;
+mod change;
 pub mod commands;
 mod commits;
 pub mod conditions;
@@ -16,6 +17,7 @@ pub mod describe;
 mod diagnosis;
 mod flaps;
 mod fleet;
+pub mod gossip;
 pub mod idle;
 pub mod invariants;
 mod ops;
@@ -24,7 +26,6 @@ mod product;
 mod quorum;
 pub mod real;
 mod repertoire;
-mod report;
 mod service;
 mod setup;
 pub mod verbs;
@@ -39,22 +40,23 @@ use churnsim_scenario::{
 };
 use serde_json::{Map, Value};
 
-pub use self::admission::UPGRADE_PATH;
+pub use self::admission::{UPGRADE_MIGRATION, UPGRADE_PATH};
 pub use self::aftermath::PATIENCE;
 pub use self::agents::{AgentStatus, Listing, Poll, RaftStatus};
+pub use self::block::reference;
 pub use self::breach::{Cause, Reason};
 pub use self::conditions::Condition;
 use self::fleet::Fleet;
 pub use self::fleet::Machine;
 pub use self::ops::ClusterOps;
 use self::past::Past;
-pub use self::product::{Agent, Product, Route};
-pub use self::report::{Answer, Operation, Presence, Refusal, Report, WriteId};
+pub use self::product::{Absence, Agent, Product};
 use self::setup::Selection;
 pub use self::setup::{Cluster, ClusterId, keys};
 pub use self::verbs::Verb;
 pub use self::view::{Leader, Obstacle, View};
 use crate::Ticket;
+use crate::operator::{Answer, Archive, Report};
 
 pub type World<P> = churnsim_scenario::World<Clusters<P>>;
 pub type Cue<'a, P, D = World<P>> = churnsim_scenario::Cue<'a, Clusters<P>, D>;
@@ -73,6 +75,8 @@ pub struct State<P: Product> {
     polled: Option<BTreeMap<HostId, AgentStatus<P>>>,
     last_ticket: Ticket,
     answers: BTreeMap<Ticket, Answer>,
+    /// The last snapshot that a step has saved.
+    archive: Option<Archive>,
 }
 
 impl<P: Product> System for Clusters<P> {
@@ -121,6 +125,7 @@ impl<P: Product> System for Clusters<P> {
             polled: None,
             last_ticket: Ticket::default(),
             answers: BTreeMap::new(),
+            archive: None,
         }
     }
 

@@ -4,8 +4,9 @@ use churnsim_engine::{Context, Duration, DurationRange, HostId, Power};
 use churnsim_scenario::{Done, Driver, HostAction};
 
 use super::commands::refused;
-use super::{Answer, Clusters, Cue, Operation, Product, View, World, past};
+use super::{Clusters, Cue, Product, View, World, past};
 use crate::autopilot;
+use crate::operator::{Answer, Operation};
 use crate::raft::Configuration;
 
 /// From the launch of the binary until it listens.

@@ -8,10 +8,12 @@ use churnsim_engine::{HostId, Ip, Name, Power, Time};
 use super::agents::Agents;
 use super::commits::Commits;
 use super::flaps::{Flaps, Place};
-use super::{ClusterId, Presence, Product, Report, World, WriteId};
+use super::{ClusterId, Product, World};
 use crate::autopilot;
+use crate::operator::{Presence, Report};
 use crate::raft::{self, Configuration, Lineage, Log, ServerId, Term};
 use crate::serf::{self, MemberEvent};
+use crate::store::{WriteId, Writes};
 
 /// How an acknowledged write came to be lost.
 #[derive(Clone, Copy)]
@@ -20,14 +22,17 @@ pub enum LossCause {
     Election(HostId),
     /// This server was elected in a cluster that was bootstrapped after the write.
     Bootstrap(HostId),
-    /// The disk of this server, which was the last to hold it, went at that time.
-    LastDisk(HostId, Time),
+    /// The disk of this server was the last to hold it.
+    LastDisk(HostId),
 }
 
 #[derive(Clone)]
 pub struct Loss {
     pub key: String,
     pub cause: LossCause,
+    pub since: Time,
+    /// Whether the saved snapshot holds all that is missing.
+    pub is_backed_up: bool,
 }
 
 #[derive(Clone)]
@@ -54,6 +59,8 @@ struct ClusterPast {
 pub struct Past {
     clusters: Vec<ClusterPast>,
     last_write: WriteId,
+    /// The writes in the last snapshot that a step has saved.
+    pub backup: BTreeSet<WriteId>,
     /// The elections won since time 0, apart from the aftermath's own transfers.
     pub elections: u64,
     /// The server to which the aftermath is handing leadership.
@@ -139,13 +146,18 @@ impl Past {
             }
             Report::Raft(raft::Report::Overwritten(index)) => self.commits.note_overwritten(host, index),
             Report::Raft(raft::Report::Recovered(lineage)) => self.commits.note_recovery(lineage),
+            Report::Raft(raft::Report::Restored) => {
+                let cluster = &mut self.clusters[cluster.0];
+                cluster.acknowledged.retain(|write| self.backup.contains(&write.id));
+                cluster.loss = None;
+            }
             Report::Raft(raft::Report::Added(id)) => {
                 self.attend(agents, process_of(id), Place::RaftPeers, Presence::In)
             }
             Report::Raft(raft::Report::Removed(id)) => {
                 self.attend(agents, process_of(id), Place::RaftPeers, Presence::Out)
             }
-            Report::Raft(raft::Report::Committed(ref configuration)) => {
+            Report::Raft(raft::Report::Committed(ref configuration)) if agents.raft(host).is_some() => {
                 self.note_commit(agents, cluster, configuration)
             }
             Report::Raft(raft::Report::Configuration) => self.note_configuration(agents, host),
@@ -175,7 +187,7 @@ impl Past {
         }
     }
 
-    fn note_member(&mut self, agents: Agents<impl Product>, viewer: HostId, event: MemberEvent, name: Name, ip: Ip) {
+    fn note_member<P: Product>(&mut self, agents: Agents<P>, viewer: HostId, event: MemberEvent, name: Name, ip: Ip) {
         let subject = agents.hosts().holder(ip).filter(|&host| agents.hosts()[host].started_as.name == name);
         match event {
             MemberEvent::Join => self.attend(agents, subject, Place::MembersOf(viewer), Presence::In),
@@ -185,7 +197,11 @@ impl Past {
             MemberEvent::Update | MemberEvent::Reap => return,
         }
         let member = subject.or_else(|| agents.fleet.host_named(name));
-        match member.filter(|&member| agents.cluster(member) != agents.cluster(viewer)) {
+        let is_stranger = |&member: &HostId| {
+            agents.cluster(member) != agents.cluster(viewer)
+                && !P::may_federate(&agents.fleet[member].config, &agents.fleet[viewer].config)
+        };
+        match member.filter(is_stranger) {
             Some(stranger) => self.strangers.insert((viewer, name), stranger),
             None => self.strangers.remove(&(viewer, name)),
         };
@@ -219,11 +235,24 @@ impl Past {
         cluster.last_leader = Some((winner, lineage));
         let Some(raft) = agents.model(winner).and_then(P::raft) else { return };
         let held = writes::<P>(&raft.stable().log);
-        cluster.loss = cluster.acknowledged.iter().find(|write| !held.contains(&write.id)).map(|write| {
-            let cause =
-                if write.lineage == lineage { LossCause::Election(winner) } else { LossCause::Bootstrap(winner) };
-            Loss { key: write.key.clone(), cause }
+        let missing = cluster.acknowledged.iter().filter(|write| !held.contains(&write.id));
+        let since = cluster.loss.as_ref().map_or(agents.now(), |loss| loss.since);
+        cluster.loss = Loss::of(missing, &self.backup, since, |write| {
+            if write.lineage == lineage { LossCause::Election(winner) } else { LossCause::Bootstrap(winner) }
         });
+    }
+}
+
+impl Loss {
+    /// That of the first missing write, or of the first that no snapshot holds either.
+    fn of<'a>(
+        missing: impl Iterator<Item = &'a Write>,
+        backup: &BTreeSet<WriteId>,
+        since: Time,
+        cause: impl FnOnce(&Write) -> LossCause,
+    ) -> Option<Self> {
+        let write = missing.min_by_key(|write| backup.contains(&write.id))?;
+        Some(Self { key: write.key.clone(), cause: cause(write), since, is_backed_up: backup.contains(&write.id) })
     }
 }
 
@@ -246,13 +275,15 @@ pub fn note_lost_disk<P: Product>(world: &mut World<P>, host: HostId) {
         let held = writes::<P>(&P::raft_directory(&mut sim.disk(server)).log);
         missing.retain(|write| !held.contains(&write.id));
     }
-    if let (Some(write), None) = (missing.first(), &cluster.loss) {
-        cluster.loss = Some(Loss { key: write.key.clone(), cause: LossCause::LastDisk(host, sim.now()) });
+    if cluster.loss.as_ref().is_none_or(|loss| loss.is_backed_up) {
+        let since = cluster.loss.as_ref().map_or(sim.now(), |loss| loss.since);
+        let loss = Loss::of(missing.into_iter(), &state.past.backup, since, |_| LossCause::LastDisk(host));
+        cluster.loss = loss.or(cluster.loss.take());
     }
 }
 
 /// The writes that a log holds, committed or not.
 fn writes<P: Product>(log: &Log<P::StateMachine>) -> BTreeSet<WriteId> {
-    let compacted = log.snapshot().into_iter().flat_map(|snapshot| P::writes_in(&snapshot.state));
-    compacted.chain(log.commands().filter_map(P::write_of)).collect()
+    let compacted = log.snapshot().into_iter().flat_map(|snapshot| snapshot.state.writes());
+    compacted.chain(log.commands().filter_map(P::StateMachine::write_of)).collect()
 }

@@ -1,30 +1,31 @@
 //! What a product supplies: its agent, and what is particular in its words and checks.
 
-use churnsim_engine::{Context, HostId, Ip, Name, NodeId, Port, Process, Time};
-use churnsim_scenario::{Block, Caveat, Done, Invariant, Node, Picks, Reader, Result, Wanted, Word};
+use churnsim_engine::{Context, HostId, Hosts, Ip, Name, NodeId, Port, Process, Time};
+use churnsim_scenario::{Block, Caveat, Done, Invariant, Node, Picks, Result, Wanted, Word};
 use serde_json::{Map, Value};
 
-use super::{
-    Cause, Cluster, ClusterId, ClusterOps, Clusters, Condition, Cue, Listing, Machine, Operation, Report, Verb, View,
-    WriteId,
-};
+use super::{Cause, Cluster, ClusterId, ClusterOps, Clusters, Condition, Cue, Listing, Machine, Verb, View, boot};
 use crate::Ticket;
 use crate::autopilot::{self, Autopilot};
 use crate::config::{Config, Layer, Role};
-use crate::raft::{self, Raft, ServerId, Stable};
+use crate::operator::{Operation, Report, Route};
+use crate::raft::{Raft, ServerId, Stable};
 use crate::release::{Behaviour, Edition, Releases, Version};
+use crate::store::Writes;
 
-/// Where an agent sends a request for the leader.
-pub enum Route {
-    Here,
-    Leader(Ip),
-    /// It follows the leader at that address, but its lookup map lacks it. This is the error that it gives.
-    NotInLookup(Ip, &'static str),
-    Nowhere,
+/// Why a running server takes no part in Raft.
+#[derive(Clone, Copy, PartialEq, Eq, derive_more::Display)]
+pub enum Absence {
+    #[display("is not initialised, and has joined no cluster")]
+    Uninitialised,
+    #[display("is sealed")]
+    Sealed,
+    #[display("has sealed itself, as it was removed from the cluster")]
+    Removed,
 }
 
 /// The process that runs on each host.
-pub trait Agent: autopilot::Application + Process<Report = Report> + 'static {
+pub trait Agent: autopilot::Application<StateMachine: Writes> + Process<Report = Report> + 'static {
     type Config: Config;
     type Behaviour: Behaviour;
     /// Its own kinds of [`Operation`].
@@ -40,14 +41,12 @@ pub trait Agent: autopilot::Application + Process<Report = Report> + 'static {
     /// What Raft knows a server by.
     fn server_id(ip: Ip, id: NodeId, rules: &Self::Behaviour) -> ServerId;
 
-    fn writes_in(state: &Self::StateMachine) -> impl Iterator<Item = WriteId>;
-
-    fn write_of(command: &raft::Command<Self>) -> Option<WriteId>;
-
     fn sigterm(&mut self, cx: &mut Context<Self>);
 
     /// The process exits once it has left.
-    fn leave(&mut self, cx: &mut Context<Self>);
+    fn leave(&mut self, cx: &mut Context<Self>) {
+        self.sigterm(cx);
+    }
 
     /// It ends in a [`Report::Answer`] that bears the ticket.
     fn operate(&mut self, cx: &mut Context<Self>, ticket: Ticket, operation: &Operation<Self::Operation>);
@@ -62,7 +61,21 @@ pub trait Agent: autopilot::Application + Process<Report = Report> + 'static {
     fn autopilot(&self) -> Option<&Autopilot>;
 
     /// `None` on a client.
-    fn route(&self) -> Option<Route>;
+    fn route(&self, hosts: &Hosts) -> Option<Route>;
+
+    /// Whether it takes the requests that the other would forward to it.
+    fn takes_requests_of(&self, _other: &Self) -> bool {
+        true
+    }
+
+    /// Whether a server that leads in Raft has also taken up the leader's work.
+    fn is_established(&self) -> bool {
+        true
+    }
+
+    fn absence(&self) -> Option<Absence> {
+        None
+    }
 
     /// The servers that a client's request and one retry could go to.
     fn servers_to_try(&self) -> impl Iterator<Item = Ip> {
@@ -109,23 +122,38 @@ pub trait Product: Agent {
     /// The moves of `explore`, as YAML.
     const MOVES: &str;
     const RELEASES: Releases;
+    const ROLES: &[Role] = &[Role::Server];
 
     /// What a host's config is before the user's keys.
     fn base_config(role: Role, servers: u32) -> Self::Config;
 
+    /// Reads the keys of a cluster's block that only this product has, once `config` has been applied.
+    fn read_own_keys(_block: &Node, _config: &mut Self::Config, _notes: &mut Vec<String>) -> Result<()> {
+        Ok(())
+    }
+
     /// What the user should know of a cluster as it is declared.
-    fn notes(cluster: &Cluster<Self>) -> Vec<String>;
+    fn notes(_cluster: &Cluster<Self>) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// A member's name, without what gossip adds to it.
+    fn plain_name<'a>(_system: &Clusters<Self>, name: &'a str) -> &'a str {
+        name
+    }
+
+    /// Whether the hosts of two clusters are meant to share a gossip pool.
+    fn may_federate(_one: &Self::Config, _other: &Self::Config) -> bool {
+        false
+    }
 
     /// What else the model lacks of a layer that is meant for hosts of that role, or of both.
     fn caveats(cluster: &Cluster<Self>, layer: &Layer<Self::Config>, role: Option<Role>) -> Vec<Caveat>;
 
-    /// Refuses an upgrade of hosts with these roles that the model cannot judge.
-    fn admit_upgrade(
-        reader: &mut Reader<Clusters<Self>>,
-        cluster: &Cluster<Self>,
-        roles: &[Role],
-        to: &Node,
-    ) -> Result<()>;
+    /// Refuses an upgrade that the model cannot judge.
+    fn admit_upgrade(_cluster: &Cluster<Self>, _to: &Node) -> Result<()> {
+        Ok(())
+    }
 
     /// Why the vendor does not support the step from one release to another, if it does not.
     fn upgrade_obstacle(from: Version, to: Version, edition: Edition) -> Option<String>;
@@ -134,6 +162,11 @@ pub trait Product: Agent {
 
     /// The aftermath's further checks of a cluster that has a leader.
     async fn follow_up<D: ClusterOps<Self>>(_cue: &Cue<'_, Self, D>, _cluster: ClusterId) {}
+
+    /// Starts the servers of a new cluster, and does what it takes for them to elect a leader.
+    async fn launch_servers<D: ClusterOps<Self>>(cue: &Cue<'_, Self, D>, servers: &[HostId]) -> Done {
+        boot::start_in_turn(cue, servers, servers[0], |_, _| Ok(())).await
+    }
 
     /// Starts the model's clients of a cluster whose servers have a leader.
     async fn launch_clients(_cue: &Cue<'_, Self>, _servers: &[HostId], _clients: &[HostId]) -> Done {
@@ -145,7 +178,7 @@ pub trait Product: Agent {
     /// Why running servers without Raft data do not form a cluster, as a clause that can follow `as`.
     fn why_no_bootstrap(view: View<Self>, cluster: ClusterId) -> String;
 
-    /// What keeps two running agents out of one gossip pool. `None` if they are in one, or nothing shows why not.
+    /// What keeps a running agent from another. `None` if they know each other, or nothing shows why not.
     fn why_apart(_view: View<Self>, _host: HostId, _other: HostId) -> Option<Cause> {
         None
     }

@@ -88,11 +88,14 @@ impl<'a, P: Product> Quorum<'a, P> {
     }
 
     /// Why a voter does not count.
-    fn fate(self, voter: Server) -> String {
+    pub fn fate(self, voter: Server) -> String {
         let hosts = self.view.hosts();
         let Some(host) = self.view.past.owner(voter.id) else {
             return format!("the voter that was {} is gone", hosts.label_address(voter.address.ip));
         };
+        if let Some(absence) = self.view.absence(host) {
+            return format!("{} {absence}", hosts.label(host));
+        }
         let record = &hosts[host];
         let what = match record.power {
             Power::Destroyed => "is gone",
@@ -100,7 +103,7 @@ impl<'a, P: Product> Quorum<'a, P> {
             Power::Paused => "is frozen",
             Power::Running if !self.is_running(voter) => "came back as another server",
             Power::Running if !record.is_bound() => "has lost its address",
-            Power::Running if record.started_as.ip != voter.address.ip => {
+            Power::Running if record.started_as.ip != self.view.ip_of(voter) => {
                 "is at an address that the others do not know"
             }
             Power::Running if self.view.network().has_faults() => "is cut off",

@@ -32,6 +32,7 @@ pub fn of<P: Product>(system: &Clusters<P>) -> Repertoire {
         }
         targets.push(Target { role: "cluster", words: shared });
     }
-    let sizes = vec![Size { key: "clients", least: 0 }, Size { key: "servers", least: REDUNDANT as u64 }];
+    let clients = P::ROLES.contains(&Role::Client).then_some(Size { key: "clients", least: 0 });
+    let sizes = clients.into_iter().chain([Size { key: "servers", least: REDUNDANT as u64 }]).collect();
     Repertoire { moves: P::MOVES, targets, sizes }
 }

@@ -4,7 +4,8 @@ use churnsim_engine::{Duration, HostId, Ip, Power, Protocol, Share};
 use churnsim_scenario::{Findings, Service, Subject};
 
 use super::quorum::Quorum;
-use super::{Product, Reason, Route, View, World};
+use super::{Product, Reason, View, World};
+use crate::operator::Route;
 use crate::raft::Server;
 
 /// A request that faults slow by more than this counts as held.
@@ -20,8 +21,10 @@ pub fn measure<P: Product>(world: &World<P>, findings: &mut Findings) -> Service
     }
     let leader_count = serving.len();
     for host in servers() {
-        if let Some(Route::Leader(ip)) = view.model(host).and_then(P::route)
-            && prompt_server(view, host, ip).is_some_and(|next| serving[..leader_count].contains(&next))
+        if let Some(agent) = view.model(host)
+            && let Some(Route::Leader(ip)) = agent.route(view.hosts())
+            && let Some(next) = prompt_server(view, host, ip).filter(|next| serving[..leader_count].contains(next))
+            && view.model(next).is_some_and(|leader| leader.takes_requests_of(agent))
         {
             serving.push(host);
         }
@@ -45,13 +48,14 @@ fn commits_at_once<P: Product>(world: &World<P>, host: HostId) -> bool {
     let Some(agent) = view.model(host) else { return false };
     let Some(raft) = agent.raft().filter(|raft| raft.takes_proposals()) else { return false };
     let takes_entry = |&voter: &Server| {
-        let peer = || view.raft(prompt_server(view, host, raft.address_of(voter))?);
+        let peer = || view.raft(prompt_server(view, host, view.address_of(raft, voter))?);
         voter.id == raft.id()
             || raft.replicates_promptly(voter.id, world.sim.tick())
-                && peer().is_some_and(|peer| peer.term <= raft.term())
+                && peer()
+                    .is_some_and(|peer| peer.term <= raft.term() && peer.model.is_some_and(|peer| peer.trusts(raft)))
     };
     let configuration = raft.configuration();
-    matches!(agent.route(), Some(Route::Here))
+    matches!(agent.route(view.hosts()), Some(Route::Here))
         && configuration.voters().filter(takes_entry).count() >= configuration.quorum()
 }
 

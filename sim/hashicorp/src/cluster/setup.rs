@@ -67,7 +67,7 @@ pub struct Cluster<P: Product> {
 }
 
 pub fn read<P: Product>(block: &Node, notes: &mut Vec<String>) -> Result<Clusters<P>> {
-    let example = format!("write `{}: {{ version: {}, servers: 3 }}`", P::KEY, P::RELEASES.recorded);
+    let example = format!("write `{}: {{ version: {}, servers: 3 }}`", P::KEY, P::RELEASES.recorded[0]);
     block.entries().map_err(|error| error.help(example))?;
     let mut shared = block.clone();
     let clusters = match shared.remove("clusters") {
@@ -99,13 +99,14 @@ pub fn read<P: Product>(block: &Node, notes: &mut Vec<String>) -> Result<Cluster
         ("leader", Members::Leader),
         ("follower", Members::Follower),
     ];
+    let words = words.into_iter().filter(|(word, _)| *word != "clients" || P::ROLES.contains(&Role::Client));
     let mut groups: Vec<_> =
-        words.map(|(word, members)| (word.to_owned(), Selection { cluster: None, members })).into();
+        words.clone().map(|(word, members)| (word.to_owned(), Selection { cluster: None, members })).collect();
     for (index, cluster) in clusters.iter().enumerate().filter(|(_, cluster)| !cluster.prefix.is_empty()) {
         let own = |(word, members)| {
             (format!("{}{word}", cluster.prefix), Selection { cluster: Some(ClusterId(index)), members })
         };
-        groups.extend(words.into_iter().chain([("all", Members::All)]).map(own));
+        groups.extend(words.clone().chain([("all", Members::All)]).map(own));
     }
     Ok(Clusters { clusters, groups })
 }
@@ -144,7 +145,7 @@ pub fn localise<P: Product>(config: &mut P::Config, own_name: &str) {
 
 impl<P: Product> Cluster<P> {
     fn read(block: &Node, prefix: String, notes: &mut Vec<String>) -> Result<Self> {
-        let help = format!("verdicts depend on it: add `version: {}` or your own", P::RELEASES.recorded);
+        let help = format!("verdicts depend on it: add `version: {}` or your own", P::RELEASES.recorded[0]);
         let version = block.need("version").map_err(|error| error.help(help))?;
         let count = |key, default| {
             let count = block.read(key, Node::count)?.unwrap_or(default);
@@ -159,13 +160,14 @@ impl<P: Product> Cluster<P> {
         };
         let [common, of_servers, of_clients] = [layer("config")?, layer("server_config")?, layer("client_config")?];
         let service_name = service_name::<P>(&prefix);
-        let config = |own: &Layer<P::Config>, role| {
+        let mut config = |own: &Layer<P::Config>, role| {
             let mut config = P::base_config(role, servers);
             config.node_mut().retry_join = vec![service_name.clone()];
             common.apply(&mut config);
             own.apply(&mut config);
             localise::<P>(&mut config, &service_name);
-            Arc::new(config)
+            P::read_own_keys(block, &mut config, notes)?;
+            Result::Ok(Arc::new(config))
         };
         let mut cluster = Self {
             version: P::RELEASES.read(version)?,
@@ -178,8 +180,8 @@ impl<P: Product> Cluster<P> {
             servers,
             clients,
             edition: Edition::of(version),
-            server_config: config(&of_servers, Role::Server),
-            client_config: config(&of_clients, Role::Client),
+            server_config: config(&of_servers, Role::Server)?,
+            client_config: config(&of_clients, Role::Client)?,
             node_configs: Vec::new(),
             group_layers: [common, of_servers, of_clients],
             prefix,

@@ -7,6 +7,7 @@ use churnsim_scenario::{Args, Field, Kind, Node, Nodes, Reader, Result, Shape, W
 use super::admission::{admit_change, admit_newcomer, admit_upgrade};
 use super::{ClusterId, Clusters, Product};
 use crate::config::{Config, Layer, Role, Scope};
+use crate::memberlist::{Key, KeyChange};
 use crate::release::Version;
 
 pub enum Verb<P: Product> {
@@ -22,6 +23,9 @@ pub enum Verb<P: Product> {
     RemovePeer { who: Target, via: Option<Nodes> },
     RecoverPeers(Nodes),
     SetAutopilot { settings: Layer<P::Config>, via: Option<Nodes> },
+    Keyring { change: KeyChange, via: Option<Nodes> },
+    SaveSnapshot(Nodes),
+    RestoreSnapshot(Nodes),
     Own(P::Verb),
 }
 
@@ -52,23 +56,50 @@ pub const VIA: Field =
     Field::optional("via", Kind::Nodes, "The agent that takes the command (default: a running server)");
 const KEY: Field = Field::optional("key", Kind::Text, "The key (default `churnsim`)");
 
+const SERVERS: Field = Field::optional("servers", Kind::Count, "How many servers");
+const CLONE_OF: Field =
+    Field::optional("clone_of", Kind::Nodes, "Copy this host's disk and node ID. The name and address are fresh");
+const CONFIG: Field = Field::optional("config", Kind::MapOrPath, "Laid over the group's config");
+const CLUSTER: Field = Field::optional("cluster", Kind::Text, "The cluster, if there are several");
+
 /// A product lists those that it has.
 impl<P: Product> Verb<P> {
     pub const ADD: Word<Clusters<P>, Self> = Word {
         name: "add",
         doc: "Start new hosts, with the next handles and their group's config",
         shape: Shape::Fields(&[
-            Field::optional("servers", Kind::Count, "How many servers"),
+            SERVERS,
             Field::optional("clients", Kind::Count, "How many clients"),
-            Field::optional(
-                "clone_of",
-                Kind::Nodes,
-                "Copy this host's disk and node ID. The name and address are fresh",
-            ),
-            Field::optional("config", Kind::MapOrPath, "Laid over the group's config"),
-            Field::optional("cluster", Kind::Text, "The cluster, if there are several"),
+            CLONE_OF,
+            CONFIG,
+            CLUSTER,
         ]),
         read: read_add,
+    };
+    pub const ADD_SERVERS: Word<Clusters<P>, Self> =
+        Word { shape: Shape::Fields(&[SERVERS, CLONE_OF, CONFIG, CLUSTER]), ..Self::ADD };
+    pub const KEYRING: Word<Clusters<P>, Self> = Word {
+        name: "keyring",
+        doc: "Change the gossip keys of every live member. It is refused if one does not answer, and is not rolled back",
+        shape: Shape::Fields(&[
+            Field::optional("install", Kind::Text, "Add this key"),
+            Field::optional("use", Kind::Text, "Encrypt with this key"),
+            Field::optional("remove", Kind::Text, "Forget this key"),
+            VIA,
+        ]),
+        read: read_keyring,
+    };
+    pub const SAVE_SNAPSHOT: Word<Clusters<P>, Self> = Word {
+        name: "save_snapshot",
+        doc: "Save a snapshot of the leader's state, through the node",
+        shape: Shape::NODE,
+        read: |reader, args| reader.node(args).map(Self::SaveSnapshot),
+    };
+    pub const RESTORE_SNAPSHOT: Word<Clusters<P>, Self> = Word {
+        name: "restore_snapshot",
+        doc: "Restore the last snapshot saved, through the node. The writes that this undoes do not count as lost",
+        shape: Shape::NODE,
+        read: |reader, args| reader.node(args).map(Self::RestoreSnapshot),
     };
     pub const SET_CONFIG: Word<Clusters<P>, Self> = Word {
         name: "set_config",
@@ -168,13 +199,25 @@ impl<P: Product> Verb<P> {
 pub fn read_target<P: Product>(reader: &mut Reader<Clusters<P>>, args: &Args) -> Result<Target> {
     match (args.get("node"), args.get("name")) {
         (Some(node), None) => reader.nodes(node).map(Target::Nodes),
-        (None, Some(name)) => Ok(Target::Name(name.text()?.to_owned())),
+        (None, Some(name)) => Ok(Target::Name(P::plain_name(&reader.system(), name.text()?).to_owned())),
         _ => Err(args.error("give either `node` or `name`")),
     }
 }
 
 pub fn read_via<P: Product>(reader: &mut Reader<Clusters<P>>, args: &Args) -> Result<Option<Nodes>> {
     args.read("via", |via| reader.nodes(via))
+}
+
+fn read_keyring<P: Product>(reader: &mut Reader<Clusters<P>>, args: &Args) -> Result<Verb<P>> {
+    let kinds: [(&str, fn(Key) -> KeyChange); 3] =
+        [("install", KeyChange::Install), ("use", KeyChange::Use), ("remove", KeyChange::Remove)];
+    let given: Vec<_> = kinds.into_iter().filter_map(|(word, change)| Some((args.get(word)?, change))).collect();
+    given.iter().for_each(|(key, _)| key.withhold());
+    let [(key, change)] = given[..] else { return Err(args.error("give one of `install`, `use` and `remove`")) };
+    match Key::of(key.text()?.trim()) {
+        Key::NONE => Err(key.expected("a key")),
+        key => Ok(Verb::Keyring { change: change(key), via: read_via(reader, args)? }),
+    }
 }
 
 fn read_key_value(args: &Args) -> Result<KeyValue> {
@@ -210,9 +253,9 @@ fn read_add<P: Product>(reader: &mut Reader<Clusters<P>>, args: &Args) -> Result
         None => return Err(args.error("there are several clusters, so `add` needs `cluster`")),
     };
     if counts.is_empty() && clone_of.is_none() {
-        return Err(args.error("`add` needs `servers`, `clients` or `clone_of`"));
+        return Err(args.error("`add` needs a count of hosts, or `clone_of`"));
     }
-    let possible = if counts.is_empty() { Role::BOTH.map(|role| (role, 1)).to_vec() } else { counts.clone() };
+    let possible = if counts.is_empty() { P::ROLES.iter().map(|&role| (role, 1)).collect() } else { counts.clone() };
     let scope = if counts.iter().map(|(_, count)| count).sum::<u32>() > 1 { Scope::Group } else { Scope::Node };
     let config = args.read("config", |config| Layer::read(config, scope))?.unwrap_or_default();
     config.node().name.iter().for_each(|name| reader.declare_name(name, None));

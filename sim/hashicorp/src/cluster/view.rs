@@ -8,7 +8,8 @@ use derive_where::derive_where;
 use super::agents::Agents;
 use super::past::Past;
 use super::setup::{Members, Selection};
-use super::{ClusterId, Product, RaftStatus, Route, World};
+use super::{Absence, ClusterId, Product, RaftStatus, World};
+use crate::operator::Route;
 use crate::raft::{Configuration, Server};
 
 /// A request is forwarded at most this often before it counts as going round in circles.
@@ -47,10 +48,13 @@ pub struct Leader<'a, P: Product> {
 pub enum Obstacle {
     NotRunning(HostId),
     NoServers(HostId),
-    NoLeader(HostId),
-    /// With the error that it gives.
+    Absent(HostId, Absence),
+    /// These two have the error that it gives.
+    NoLeader(HostId, &'static str),
     NotInLookup(HostId, Ip, &'static str),
     Unreachable(HostId, Ip),
+    /// It forwards to a server that does not take its requests.
+    StaleLeader(HostId, Ip),
     NoQuorum(HostId),
     /// Of a real agent, that is all that is known.
     ProbeFails(HostId),
@@ -67,7 +71,7 @@ impl<'a, P: Product> View<'a, P> {
 
     /// The host as a leader, if a quorum that it can reach follows it.
     pub fn leading(self, host: HostId) -> Option<Leader<'a, P>> {
-        let raft = self.raft(host).filter(|raft| raft.is_leader)?;
+        let raft = self.raft(host).filter(|raft| raft.is_leader && self.model(host).is_none_or(P::is_established))?;
         let follower =
             |server| self.peer_of(raft, server).filter(|peer| peer.leader == raft.leader && peer.term == raft.term);
         let spare_voters = |configuration: &Configuration| {
@@ -103,7 +107,7 @@ impl<'a, P: Product> View<'a, P> {
     /// The host's entry in a leader's configuration: its ID at the address of its present or last process.
     pub fn entry_of(self, leader: Leader<P>, host: HostId) -> Option<Server> {
         let ip = self.hosts()[host].started_as.ip;
-        leader.configuration.server(self.server_id(host)).filter(|server| server.address.ip == ip)
+        leader.configuration.server(self.server_id(host)).filter(|&server| self.ip_of(server) == ip)
     }
 
     pub fn is_voter(self, leader: Leader<P>, host: HostId) -> bool {
@@ -112,6 +116,9 @@ impl<'a, P: Product> View<'a, P> {
 
     /// The leader that a write through the host would reach now, given one retry.
     pub fn write_path(self, host: HostId) -> Result<HostId, Obstacle> {
+        if let Some(absence) = self.absence(host) {
+            return Err(Obstacle::Absent(host, absence));
+        }
         if let Some(status) = self.polled(host) {
             // A step may have taken the leader, or the way to it, since the last probe.
             let is_reached = |server: RaftStatus<P>| {
@@ -136,15 +143,21 @@ impl<'a, P: Product> View<'a, P> {
     }
 
     fn forward(self, host: HostId, hops: u32) -> Result<HostId, Obstacle> {
-        match self.model(host).and_then(P::route) {
+        let agent = self.model(host).ok_or(Obstacle::NotRunning(host))?;
+        match agent.route(self.hosts()) {
             Some(Route::Here) => {
                 self.raft(host).filter(|&raft| self.can_commit(raft)).map(|_| host).ok_or(Obstacle::NoQuorum(host))
             }
             Some(Route::Leader(ip)) if hops > 0 => {
-                self.forward(self.server_at(host, ip).ok_or(Obstacle::Unreachable(host, ip))?, hops - 1)
+                let next = self.server_at(host, ip).ok_or(Obstacle::Unreachable(host, ip))?;
+                match self.model(next).is_some_and(|next| next.takes_requests_of(agent)) {
+                    true => self.forward(next, hops - 1),
+                    false => Err(Obstacle::StaleLeader(host, ip)),
+                }
             }
             Some(Route::NotInLookup(ip, error)) => Err(Obstacle::NotInLookup(host, ip, error)),
-            _ => Err(Obstacle::NoLeader(host)),
+            Some(Route::Nowhere(error)) => Err(Obstacle::NoLeader(host, error)),
+            Some(Route::Leader(_)) | None => Err(Obstacle::NoLeader(host, crate::agent::NO_LEADER)),
         }
     }
 
@@ -167,7 +180,7 @@ impl<'a, P: Product> View<'a, P> {
             |&other: &HostId| P::PORTS.iter().any(|&port| answers(host, other, port) || answers(other, host, port));
         let [_, newest] = self.past.configurations(self.cluster(host));
         let mut voters: Vec<HostId> =
-            newest.voters().filter_map(|voter| self.hosts().holder(voter.address.ip)).collect();
+            newest.voters().filter_map(|voter| self.hosts().holder(self.ip_of(voter))).collect();
         if voters.is_empty() {
             voters.extend(self.servers(self.cluster(host)).map(|server| server.host));
         }
@@ -179,8 +192,9 @@ impl<'a, P: Product> View<'a, P> {
         let clusters = self.fleet.clusters().filter(is_chosen);
         let existing = self.hosts().ids().filter(|&host| self.hosts()[host].power != Power::Destroyed);
         let existing = existing.filter(|&host| is_chosen(&self.cluster(host)));
-        let followers = self.all_servers().filter(|server| is_chosen(&self.cluster(server.host)) && !server.is_leader);
-        let followers = followers.map(|server| server.host);
+        let is_follower = |&host: &HostId| self.raft(host).map_or(self.absence(host).is_some(), |raft| !raft.is_leader);
+        let servers = self.fleet.clusters().filter(is_chosen).flat_map(|cluster| self.fleet.servers(cluster));
+        let followers = servers.copied().filter(is_follower);
         match selection.members {
             Members::All => existing.collect(),
             Members::Servers => existing.filter(|&host| self.fleet.is_server(host)).collect(),

@@ -2,16 +2,33 @@
 
 use std::path::Path;
 
-use churnsim_scenario::{Node, Result, Source};
+use churnsim_scenario::{Node, Result, Source, Value};
+
+use super::hcl::{self, Syntax};
 
 const MAX_FILES: usize = 1000;
 
 /// The maps that a value stands for: itself, a file's content, or that of a directory's files in order of name.
 /// Their values are withheld, as any of them can be a key or a token.
 pub fn load(node: &Node) -> Result<Vec<Node>> {
-    let maps = maps_of(node)?;
+    let mut maps = maps_of(node)?;
     maps.iter().for_each(Node::withhold);
+    maps.iter_mut().for_each(fold_keys);
     Ok(maps)
+}
+
+/// The products take keys in any letter case.
+fn fold_keys(node: &mut Node) {
+    match &mut node.value {
+        Value::Map(entries) => {
+            for (key, value) in entries {
+                key.value = Value::Scalar(key.key().to_lowercase());
+                fold_keys(value);
+            }
+        }
+        Value::List(items) => items.iter_mut().for_each(fold_keys),
+        Value::Null | Value::Scalar(_) => {}
+    }
 }
 
 fn maps_of(node: &Node) -> Result<Vec<Node>> {
@@ -20,7 +37,7 @@ fn maps_of(node: &Node) -> Result<Vec<Node>> {
     }
     let path = node.path()?;
     if !path.is_dir() {
-        return read_file(&path).map_err(|error| error.or_at(&node.span));
+        return Ok(vec![read_file(&path).map_err(|error| error.or_at(&node.span))?]);
     }
     let listing =
         std::fs::read_dir(&path).map_err(|error| node.error(format!("cannot read {}: {error}", path.display())))?;
@@ -30,19 +47,14 @@ fn maps_of(node: &Node) -> Result<Vec<Node>> {
         return Err(node.error(format!("{} must hold from 1 to {MAX_FILES} .hcl or .json files", path.display())));
     }
     files.sort();
-    let maps = files.iter().map(|file| read_file(file).map_err(|error| error.or_at(&node.span)));
-    Ok(maps.collect::<Result<Vec<_>>>()?.concat())
+    files.iter().map(|file| read_file(file).map_err(|error| error.or_at(&node.span))).collect()
 }
 
 /// These files hold keys and tokens, so errors in them give a place but quote no line.
-fn read_file(path: &Path) -> Result<Vec<Node>> {
+fn read_file(path: &Path) -> Result<Node> {
     let source = Source::read(path)?;
     let is_json = has_extension(path, "json") || source.text().trim_start().starts_with('{');
-    let maps = if is_json { source.documents()? } else { vec![super::hcl::parse(&source)?] };
-    match maps.iter().find(|map| !map.is_map()) {
-        Some(other) => Err(other.error("expected a JSON object")),
-        None => Ok(maps),
-    }
+    hcl::parse(&source, if is_json { Syntax::Json } else { Syntax::Hcl })
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {

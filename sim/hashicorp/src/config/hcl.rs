@@ -1,19 +1,50 @@
-//! HCL 1, the dialect that the products read. The HCL crates read HCL 2, which refuses files that they take: quoted keys,
-//! commas between attributes, and several attributes on one line.
+//! HCL 1 and its JSON form, as the products read them. The HCL crates read HCL 2, which refuses files that they take:
+//! quoted keys, commas between attributes, and several attributes on one line.
 
 use std::sync::Arc;
 
 use churnsim_scenario::{Error, Node, Result, Source, Value, limits};
 
-/// Reads a file into a map. A block that is repeated becomes a list of maps.
-pub fn parse(source: &Arc<Source>) -> Result<Node> {
-    let mut parser = Parser { source, at: 0 };
-    let body = parser.body(0)?;
-    if parser.peek()?.is_some() { Err(parser.error("a `}` without its `{`")) } else { Ok(body) }
+#[derive(Clone, Copy, PartialEq, Eq, derive_more::Display)]
+pub enum Syntax {
+    #[display("HCL")]
+    Hcl,
+    #[display("JSON")]
+    Json,
+}
+
+/// Reads a file into a map. Of a repeated key the last value counts, but in HCL lists and blocks add up to a list.
+pub fn parse(source: &Arc<Source>, syntax: Syntax) -> Result<Node> {
+    let mut parser = Parser { source, syntax, at: 0 };
+    let body = match (syntax, parser.peek()?) {
+        (Syntax::Json, Some('{')) => parser.value(0)?,
+        (Syntax::Json, Some(_)) => return Err(parser.error("expected an object")),
+        _ => parser.body(0)?,
+    };
+    match parser.peek()? {
+        Some('}') => Err(parser.error("a `}` without its `{`")),
+        Some(_) => Err(parser.error("text after the object's end")),
+        None => Ok(body),
+    }
+}
+
+/// A number as Go reads it into an integer: `0x10` is 16, `010` is 8, and `3.7` is 3.
+fn whole_number(word: &str) -> Option<i64> {
+    let digits = word.strip_prefix('-').unwrap_or(word);
+    let size = match digits.as_bytes() {
+        [b'0', b'x' | b'X', ..] => i64::from_str_radix(&digits[2..], 16).ok()?,
+        [b'0', rest @ ..] if !rest.is_empty() && rest.iter().all(u8::is_ascii_digit) => {
+            i64::from_str_radix(digits, 8).ok()?
+        }
+        [b'0'..=b'9' | b'.', ..] => digits.parse().ok().or_else(|| Some(digits.parse::<f64>().ok()? as i64))?,
+        _ => return None,
+    };
+    Some(if digits.len() < word.len() { -size } else { size })
 }
 
 struct Parser<'a> {
     source: &'a Arc<Source>,
+    syntax: Syntax,
     at: usize,
 }
 
@@ -23,7 +54,7 @@ impl<'a> Parser<'a> {
     }
 
     fn error(&self, what: &str) -> Error {
-        self.source.span(self.at..self.at).error(format!("invalid HCL: {what}"))
+        self.source.span(self.at..self.at).error(format!("invalid {}: {what}", self.syntax))
     }
 
     fn node(&self, value: Value, start: usize) -> Node {
@@ -56,16 +87,19 @@ impl<'a> Parser<'a> {
         let mut entries = Vec::<(Node, Node)>::new();
         while self.peek()?.is_some_and(|next| next != '}') {
             let key = self.scalar()?;
-            let value = if self.eat('=')? { self.value(depth + 1)? } else { self.block(depth + 1)? };
+            let syntax = self.syntax;
+            let value = match syntax {
+                Syntax::Json if !self.eat(':')? => return Err(self.error("expected `:` after a key")),
+                Syntax::Hcl if !self.eat('=')? => self.block(depth + 1)?,
+                _ => self.value(depth + 1)?,
+            };
             self.eat(',')?;
             if entries.len() == 1000 {
                 return Err(self.error("more than 1000 keys in one block"));
             }
             match entries.iter_mut().find(|(known, _)| known.key() == key.key()) {
                 None => entries.push((key, value)),
-                Some((_, known)) if known.as_text().is_some() || value.as_text().is_some() => {
-                    return Err(key.error(format!("the key {} is repeated", key.mention())));
-                }
+                Some((_, known)) if self.syntax == Syntax::Json || value.as_text().is_some() => *known = value,
                 Some((_, Node { value: Value::List(items), .. })) => items.extend_from_slice(value.one_or_many()),
                 Some((_, known)) => {
                     known.value = Value::List([std::slice::from_ref(known), value.one_or_many()].concat())
@@ -79,7 +113,7 @@ impl<'a> Parser<'a> {
     fn block(&mut self, depth: usize) -> Result<Node> {
         let start = self.at;
         match self.peek()? {
-            Some('"') if depth < limits::YAML_DEPTH => {
+            Some(next) if (next == '"' || next.is_alphabetic()) && depth < limits::YAML_DEPTH => {
                 let entry = (self.scalar()?, self.block(depth + 1)?);
                 Ok(self.node(Value::Map(vec![entry]), start))
             }
@@ -94,7 +128,11 @@ impl<'a> Parser<'a> {
         }
         if self.eat('{')? {
             let body = self.body(depth)?;
-            return if self.eat('}')? { Ok(body) } else { Err(body.error("invalid HCL: a `{` without its `}`")) };
+            return if self.eat('}')? {
+                Ok(body)
+            } else {
+                Err(body.error(format!("invalid {}: a `{{` without its `}}`", self.syntax)))
+            };
         }
         let start = self.at;
         let mut items = Vec::new();
@@ -131,7 +169,10 @@ impl<'a> Parser<'a> {
                 return Err(self.error("expected a key or a value"));
             }
             self.at += length;
-            rest[..length].to_owned()
+            match &rest[..length] {
+                "null" if self.syntax == Syntax::Json => return Ok(self.node(Value::Null, start)),
+                word => whole_number(word).map_or_else(|| word.to_owned(), |number| number.to_string()),
+            }
         };
         Ok(self.node(Value::Scalar(text), start))
     }
@@ -139,13 +180,20 @@ impl<'a> Parser<'a> {
     fn quoted(&mut self) -> Result<String> {
         let mut text = String::new();
         let mut letters = self.rest().char_indices().skip(1);
-        while let Some((offset, letter)) = letters.next().filter(|(_, letter)| *letter != '\n') {
+        // Within `${...}`, quotes and line breaks do not end the string.
+        let mut braces = 0;
+        while let Some((offset, letter)) = letters.next().filter(|(_, letter)| *letter != '\n' || braces > 0) {
             match letter {
-                '"' => {
+                '{' if braces > 0 || self.syntax == Syntax::Hcl && text.ends_with('$') => braces += 1,
+                '}' if braces > 0 => braces -= 1,
+                _ => {}
+            }
+            match letter {
+                '"' if braces == 0 => {
                     self.at += offset + 1;
                     return Ok(text);
                 }
-                '\\' => text.extend(letters.next().map(|(_, escaped)| escaped)),
+                '\\' => text.extend(unescape(&mut letters.by_ref().map(|(_, letter)| letter))),
                 _ => text.push(letter),
             }
         }
@@ -153,12 +201,26 @@ impl<'a> Parser<'a> {
     }
 }
 
+/// The letter that an escape stands for, from what follows its backslash.
+fn unescape(letters: &mut impl Iterator<Item = char>) -> Option<char> {
+    let digits = match letters.next()? {
+        'n' => return Some('\n'),
+        'r' => return Some('\r'),
+        't' => return Some('\t'),
+        'x' => 2,
+        'u' => 4,
+        'U' => 8,
+        letter => return Some(letter),
+    };
+    char::from_u32(u32::from_str_radix(&letters.take(digits).collect::<String>(), 16).ok()?)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<String> {
-        parse(&Source::new("a.hcl", text)).map(|node| node.to_string())
+        parse(&Source::new("a.hcl", text), Syntax::Hcl).map(|node| node.to_string())
     }
 
     #[test]

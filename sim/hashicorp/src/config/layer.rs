@@ -60,11 +60,16 @@ impl<C: Config> Layer<C> {
         self.unread.caveats(C::UNREAD).into_iter().chain(self.passed_over.iter().map(note)).collect()
     }
 
-    /// What it says of its node, such as its name and its join list.
-    pub fn node(&self) -> NodeConfig {
+    /// The product's defaults, with just this layer on top.
+    pub fn alone(&self) -> C {
         let mut config = C::default();
         self.apply(&mut config);
-        config.node().clone()
+        config
+    }
+
+    /// What it says of its node, such as its name and its join list.
+    pub fn node(&self) -> NodeConfig {
+        self.alone().node().clone()
     }
 
     /// A refusal for each join address with another port than this one, where no agent would answer.
@@ -97,7 +102,8 @@ impl<C: Config> Layer<C> {
         for (key, value) in map.entries()? {
             let path = format!("{section}{}", key.key());
             if C::SECTIONS.contains(&path.as_str()) {
-                value.one_or_many().iter().try_for_each(|block| self.add(block, &format!("{path}."), scope))?;
+                let mut blocks = value.one_or_many().iter().filter(|block| !block.is_null());
+                blocks.try_for_each(|block| self.add(block, &format!("{path}."), scope))?;
                 continue;
             }
             self.sets_autopilot |= section.ends_with("autopilot.");
@@ -105,6 +111,7 @@ impl<C: Config> Layer<C> {
             let modelled = C::KEYS.iter().find(|known| known.path == path);
             let is_unread = unread_paths().any(|known| known == path);
             match modelled {
+                Some(_) if value.is_null() => {}
                 Some(known) => self.add_modelled(known, value, scope)?,
                 None if is_unread => {}
                 None => {
@@ -124,7 +131,8 @@ impl<C: Config> Layer<C> {
 
     fn add_modelled(&mut self, key: &ConfigKey<C>, value: &Node, scope: Scope) -> Result<()> {
         (key.set)(&mut C::default(), value)?;
-        if key.sort != Sort::Secret {
+        let has_blocks = key.sort == Sort::JoinList && value.one_or_many().iter().any(Node::is_map);
+        if key.sort != Sort::Secret && !has_blocks {
             value.disclose();
         }
         match key.sort {
@@ -132,11 +140,19 @@ impl<C: Config> Layer<C> {
                 self.passed_over.extend((!leaves_address_to_host(key.sort, value)).then_some(key.path));
                 return Ok(());
             }
+            Sort::Identity if scope == Scope::Group => {
+                let keep: Setter<C> = |config, _| {
+                    config.node_mut().keeps_id = true;
+                    Ok(())
+                };
+                self.settings.push((keep, value.clone()));
+                return Ok(());
+            }
             Sort::JoinList => {
                 self.sets_join_list = true;
                 self.join_addresses.extend_from_slice(value.one_or_many());
             }
-            _ => C::note_unread_parts(value, &mut self.unread)?,
+            _ => C::note_unread_parts(key.path, value, &mut self.unread)?,
         }
         self.settings.push((key.set, value.clone()));
         Ok(())
@@ -148,5 +164,6 @@ fn has_null(node: &Node) -> bool {
 }
 
 fn leaves_address_to_host(sort: Sort, value: &Node) -> bool {
-    sort == Sort::Address && !value.key().trim().parse::<std::net::IpAddr>().is_ok_and(|ip| !ip.is_unspecified())
+    sort == Sort::Address
+        && !split_port(value.key().trim()).0.parse::<std::net::IpAddr>().is_ok_and(|ip| !ip.is_unspecified())
 }

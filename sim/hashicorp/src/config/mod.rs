@@ -31,14 +31,26 @@ impl Role {
 pub struct NodeConfig {
     pub name: Option<String>,
     pub id: Option<NodeId>,
+    /// Whether each host has an ID in its own copy of the config, where a wipe does not touch it.
+    pub keeps_id: bool,
     pub address: Option<Ip>,
+    /// Whether Raft knows it by its host's name, and not by an address.
+    pub is_reached_by_name: bool,
     pub retry_join: Vec<String>,
     pub autopilot: autopilot::Config,
 }
 
 impl NodeConfig {
     pub fn new(autopilot: autopilot::Config) -> Self {
-        Self { name: None, id: None, address: None, retry_join: Vec::new(), autopilot }
+        Self {
+            name: None,
+            id: None,
+            keeps_id: false,
+            address: None,
+            is_reached_by_name: false,
+            retry_join: Vec::new(),
+            autopilot,
+        }
     }
 }
 
@@ -61,6 +73,8 @@ pub enum Sort {
     Personal,
     /// The same, unless it is a template or `0.0.0.0`, which leave the address to the host.
     Address,
+    /// A node ID. In a file that a group shares, it stands for one of each host's own.
+    Identity,
     /// From the files of one directory these add up. A later layer replaces them.
     JoinList,
 }
@@ -98,7 +112,7 @@ pub trait Config: Clone + Default + Send + Sync + 'static {
     fn node_mut(&mut self) -> &mut NodeConfig;
 
     /// Notes the parts of a modelled key's value that the model does not read.
-    fn note_unread_parts(_value: &Node, _unread: &mut Settings) -> Result<()> {
+    fn note_unread_parts(_path: &str, _value: &Node, _unread: &mut Settings) -> Result<()> {
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use churnsim_engine::{Duration, NodeId};
 use churnsim_scenario::{Node, Result};
 
 use super::Config;
+use crate::memberlist::Key;
 
 pub fn name(node: &Node) -> Result<Option<String>> {
     Ok(Some(node.text()?.to_owned()).filter(|name| !name.is_empty()))
@@ -15,12 +16,37 @@ pub fn node_id(node: &Node) -> Result<Option<NodeId>> {
 }
 
 pub fn interval(node: &Node) -> Result<Duration> {
-    node.duration().and_then(|d| if d >= Duration::millis(1) { Ok(d) } else { Err(node.expected("at least 1ms")) })
+    let interval = node.setting_duration()?;
+    if interval >= Duration::millis(1) {
+        Ok(interval)
+    } else {
+        Err(node.expected("at least 1ms, as less is not modelled"))
+    }
+}
+
+/// The pause of a loop that tries again. None at all is taken as 10 ms, since a try takes no time in the model.
+pub fn pause(node: &Node) -> Result<Duration> {
+    Ok(node.setting_duration()?.max(Duration::millis(10)))
+}
+
+/// A number for which anything below 1 means off, or no limit. That is read as 0.
+pub fn positive(node: &Node) -> Result<u32> {
+    let number: i64 = node.key().trim().parse().map_err(|_| node.expected("a whole number"))?;
+    Ok(number.clamp(0, u32::MAX.into()) as u32)
+}
+
+/// A value for which zero stands for the default.
+pub fn unless_zero<T: Default + PartialEq>(value: Result<T>, default: T) -> Result<T> {
+    value.map(|value| if value == T::default() { default } else { value })
+}
+
+pub fn gossip_key(node: &Node) -> Result<Key> {
+    Ok(Key::of(node.text()?.trim()))
 }
 
 /// A template or `0.0.0.0` leaves the address to the host.
 pub fn set_address(config: &mut impl Config, node: &Node) -> Result<()> {
-    let literal = node.text()?.trim();
+    let (literal, _) = split_port(node.text()?.trim());
     let config = config.node_mut();
     config.address = literal.parse().ok().filter(|_| literal != "0.0.0.0").or(config.address);
     Ok(())
@@ -35,6 +61,7 @@ pub fn add_join_addresses(config: &mut impl Config, node: &Node) -> Result<()> {
                 let provider: String = rest.chars().take_while(char::is_ascii_alphanumeric).collect();
                 format!("provider={provider}")
             }
+            None if text.starts_with("exec=") => "provider=exec".to_owned(),
             None if text.contains(['=', '@', ' ']) && !text.contains("{{") => {
                 return Err(item.error("expected an address or a DNS name"));
             }
@@ -45,7 +72,7 @@ pub fn add_join_addresses(config: &mut impl Config, node: &Node) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn split_port(address: &str) -> (&str, Option<&str>) {
+pub fn split_port(address: &str) -> (&str, Option<&str>) {
     let split = address.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
     split.map_or((address, None), |(host, port)| (host, Some(port)))
 }

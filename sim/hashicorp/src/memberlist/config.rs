@@ -2,25 +2,15 @@
 //!
 //! Follows memberlist v0.2.2 `config.go`.
 
-use churnsim_engine::{Digest, Duration, Port};
-
-/// Stands for a gossip encryption key. All that matters is whether two are equal, so the key itself is not kept.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Key(u32);
-
-impl Key {
-    pub const NONE: Self = Self(0);
-
-    pub fn of(secret: &str) -> Self {
-        if secret.is_empty() { Self::NONE } else { Self((Digest::of(secret).value() >> 32) as u32 | 1) }
-    }
-}
+use churnsim_engine::{Duration, Port};
 
 #[derive(Clone, Copy)]
 pub struct Config {
     pub port: Port,
     pub log_prefix: &'static str,
-    pub key: Key,
+    /// With a keyring: whether it refuses plain text, and whether it encrypts.
+    pub verifies_incoming: bool,
+    pub verifies_outgoing: bool,
     pub gossip_nodes: u32,
     pub gossip_interval: Duration,
     /// For how long a dead member is still gossiped to, and remembered.
@@ -40,7 +30,8 @@ impl Config {
     pub const LAN: Self = Self {
         port: Port(7946),
         log_prefix: "memberlist: ",
-        key: Key::NONE,
+        verifies_incoming: true,
+        verifies_outgoing: true,
         gossip_nodes: 3,
         gossip_interval: Duration::millis(200),
         gossip_to_the_dead: Duration::secs(30),
@@ -51,6 +42,19 @@ impl Config {
         retransmit_mult: 4,
         suspicion_mult: 4,
         dead_node_reclaim: None,
+    };
+
+    /// `DefaultWANConfig`.
+    pub const WAN: Self = Self {
+        gossip_nodes: 4,
+        gossip_interval: Duration::millis(500),
+        gossip_to_the_dead: Duration::secs(60),
+        probe_interval: Duration::secs(5),
+        probe_timeout: Duration::secs(3),
+        push_pull_interval: Duration::secs(60),
+        tcp_timeout: Duration::secs(30),
+        suspicion_mult: 6,
+        ..Self::LAN
     };
 }
 

@@ -19,6 +19,8 @@ pub type Veto = Rc<str>;
 pub struct Node<M> {
     pub name: Name,
     pub label: Rc<str>,
+    /// What follows the name in gossip, after a dot.
+    domain: Option<Box<str>>,
     pub ip: Ip,
     pub meta: M,
     /// Stands for the bytes of `meta`. Go encodes tags in map order, so they differ after a restart.
@@ -28,14 +30,26 @@ pub struct Node<M> {
 impl<M> Node<M> {
     /// The process itself.
     pub fn own(cx: &mut Context<impl Process>, meta: M) -> Rc<Self> {
+        Self::in_domain(cx, None, meta)
+    }
+
+    pub fn in_domain(cx: &mut Context<impl Process>, domain: Option<&str>, meta: M) -> Rc<Self> {
         let name = cx.identity().name;
-        Rc::new(Self { name, label: cx.text(name).into(), ip: cx.ip(), meta, encoding: cx.rng().bits() })
+        Rc::new(Self {
+            name,
+            label: cx.text(name).into(),
+            domain: domain.map(Box::from),
+            ip: cx.ip(),
+            meta,
+            encoding: cx.rng().bits(),
+        })
     }
 }
 
 impl<M> fmt::Display for Node<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.label)
+        f.write_str(&self.label)?;
+        self.domain.iter().try_for_each(|domain| write!(f, ".{domain}"))
     }
 }
 

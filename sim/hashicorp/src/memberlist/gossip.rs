@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use churnsim_engine::{Ip, Name};
+use churnsim_engine::{Ip, Name, Protocol};
 use derive_where::derive_where;
 
 use super::{Budget, Cx, Delegate, Incarnation, Key, Memberlist, Node, Sequence, State, Timer, Topic, Turn};
@@ -53,7 +53,7 @@ pub enum Broadcast<D: Delegate> {
 impl<D: Delegate> Memberlist<D> {
     #[inline]
     pub fn on_packet(&mut self, cx: &mut Cx<D>, delegate: &mut D, from: Ip, packet: Packet<D>) {
-        if !self.can_decrypt(cx, packet.key, from) {
+        if !self.can_decrypt(cx, packet.key, Protocol::Udp, from) {
             return;
         }
         self.on_head(cx, delegate, from, packet.head);
@@ -129,7 +129,7 @@ impl<D: Delegate> Memberlist<D> {
 
     #[inline]
     pub(super) fn send_packet(&self, cx: &mut Cx<D>, to: Ip, head: Head<D>, broadcasts: Vec<Broadcast<D>>) {
-        cx.send(to.port(self.config.port), Packet { key: self.config.key, head, broadcasts }.into());
+        cx.send(to.port(self.config.port), Packet { key: self.sending_key(), head, broadcasts }.into());
     }
 
     fn take_broadcasts(&mut self, delegate: &mut D, bytes: u32) -> Vec<Broadcast<D>> {

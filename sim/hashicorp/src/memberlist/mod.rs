@@ -5,6 +5,7 @@
 mod config;
 mod delegate;
 mod gossip;
+mod keyring;
 mod probe;
 mod push_pull;
 mod queue;
@@ -13,16 +14,17 @@ mod state;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use churnsim_engine::{Duration, Ip, Name, NameMap, Stream, StreamError, Tick, Time, log};
+use churnsim_engine::{Duration, Name, NameMap, Protocol, Stream, StreamError, Tick, Time, log};
 use derive_where::derive_where;
 
 use self::delegate::Cx;
 use crate::transport::{CallError, Calls, Pooling};
 
-pub use self::config::{Config, Key, Rules};
+pub use self::config::{Config, Rules};
 pub use self::delegate::{Delegate, Node, Veto};
 use self::gossip::Broadcast;
 pub use self::gossip::Packet;
+pub use self::keyring::{Key, KeyChange, KeyError, Keyring};
 use self::probe::{Probe, Relay};
 pub use self::push_pull::{Exchange, JoinError, JoinId};
 pub use self::queue::{Budget, TransmitQueue, Turn};
@@ -87,7 +89,7 @@ pub enum Timer {
 
 pub enum StreamMessage<D: Delegate> {
     Ping(Key, Name),
-    Ack,
+    Ack(Key),
     Push(Box<Exchange<D>>),
     Pull(Box<Exchange<D>>),
 }
@@ -109,6 +111,7 @@ pub struct Memberlist<D: Delegate> {
     me: Rc<Node<D::Meta>>,
     rules: Rules,
     config: Config,
+    pub keyring: Keyring,
     /// Go's tickers count from their creation, so probes and gossip keep the phase of the start.
     started: Tick,
     table: NameMap<Entry<D>>,
@@ -133,11 +136,19 @@ pub struct Memberlist<D: Delegate> {
 }
 
 impl<D: Delegate> Memberlist<D> {
-    pub fn start(cx: &mut Cx<D>, delegate: &mut D, me: Rc<Node<D::Meta>>, rules: Rules, config: Config) -> Self {
+    pub fn start(
+        cx: &mut Cx<D>,
+        delegate: &mut D,
+        me: Rc<Node<D::Meta>>,
+        rules: Rules,
+        config: Config,
+        keyring: Keyring,
+    ) -> Self {
         let mut list = Self {
             me,
             rules,
             config,
+            keyring,
             started: cx.tick(),
             table: NameMap::default(),
             order: Vec::new(),
@@ -184,20 +195,25 @@ impl<D: Delegate> Memberlist<D> {
         match message {
             StreamMessage::Ping(key, target) => {
                 let from = cx.peer_of(stream).unwrap_or(self.me.ip);
-                if self.can_decrypt(cx, key, from) && self.is_ping_for_me(cx, target, from) {
-                    cx.write(stream, StreamMessage::Ack.into());
+                if self.can_decrypt(cx, key, Protocol::Tcp, from) && self.is_ping_for_me(cx, target, from) {
+                    cx.write(stream, StreamMessage::Ack(self.sending_key()).into());
                 }
                 cx.close(stream);
             }
             StreamMessage::Push(remote) => self.on_push(cx, delegate, stream, &remote),
-            StreamMessage::Ack => {
-                if let Some(Purpose::Ping(sequence)) = self.calls.answered(cx, stream) {
+            StreamMessage::Ack(key) => {
+                if let Some(Purpose::Ping(sequence)) = self.calls.answered(cx, stream)
+                    && self.stream_error(key).is_none()
+                {
                     self.on_stream_ack(sequence);
                 }
             }
             StreamMessage::Pull(remote) => {
                 if let Some(purpose) = self.calls.answered(cx, stream) {
-                    let merged = self.merge(cx, delegate, &remote);
+                    let merged = match self.stream_error(remote.key) {
+                        Some(error) => Err(JoinError::Unreadable(error)),
+                        None => self.merge(cx, delegate, &remote),
+                    };
                     self.end_push_pull(cx, purpose, merged);
                 }
             }
@@ -257,17 +273,5 @@ impl<D: Delegate> Memberlist<D> {
             }
         }
         picked
-    }
-
-    fn can_decrypt(&self, cx: &mut Cx<D>, key: Key, from: Ip) -> bool {
-        if key != self.config.key {
-            log!(
-                cx,
-                Error,
-                "{}failed to receive: No installed keys could decrypt the message from={from}",
-                self.config.log_prefix
-            );
-        }
-        key == self.config.key
     }
 }

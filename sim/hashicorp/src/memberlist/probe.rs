@@ -105,7 +105,7 @@ impl<D: Delegate> Memberlist<D> {
         self.picked = relays;
         let remaining = probe.deadline - cx.tick();
         if self.rules.tcp_fallback {
-            let ping = StreamMessage::Ping(self.config.key, target).into();
+            let ping = StreamMessage::Ping(self.sending_key(), target).into();
             self.calls.call(cx, probe.ip, ping, remaining, Purpose::Ping(sequence));
         }
         cx.set_timer(remaining, Timer::ProbeDeadline(sequence).into());

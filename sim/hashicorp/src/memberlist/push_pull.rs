@@ -5,7 +5,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use churnsim_engine::{Ip, Stream, log};
+use churnsim_engine::{Ip, Protocol, Stream, log};
 
 use super::{Branch, Cx, Delegate, Entry, Key, Memberlist, Purpose, State, StreamMessage, Timer, Veto};
 use crate::transport::CallError;
@@ -18,6 +18,8 @@ pub struct JoinId(pub u32);
 pub enum JoinError {
     Call(CallError),
     Veto(Veto),
+    /// The reply could not be decrypted.
+    Unreadable(&'static str),
     NoAddress,
     ShutDown,
 }
@@ -27,6 +29,7 @@ impl fmt::Display for JoinError {
         match self {
             Self::Call(error) => error.fmt(f),
             Self::Veto(veto) => veto.fmt(f),
+            Self::Unreadable(why) => f.write_str(why),
             Self::NoAddress => f.write_str("Failed to resolve: no such host"),
             Self::ShutDown => f.write_str("Serf can't Join after Leave or Shutdown"),
         }
@@ -35,7 +38,7 @@ impl fmt::Display for JoinError {
 
 /// One side's whole state.
 pub struct Exchange<D: Delegate> {
-    key: Key,
+    pub(super) key: Key,
     is_join: bool,
     entries: Vec<Entry<D>>,
     user_state: D::State,
@@ -59,7 +62,7 @@ impl<D: Delegate> Memberlist<D> {
     /// Each side sends its table before it merges, and vetoes alone: a join can fail here and take effect there.
     pub(super) fn on_push(&mut self, cx: &mut Cx<D>, delegate: &mut D, stream: Stream, remote: &Exchange<D>) {
         let from = cx.peer_of(stream).unwrap_or(self.me.ip);
-        if self.can_decrypt(cx, remote.key, from) {
+        if self.can_decrypt(cx, remote.key, Protocol::Tcp, from) {
             cx.write(stream, StreamMessage::Pull(self.exchange(delegate, remote.is_join)).into());
             if let Err(error) = self.merge(cx, delegate, remote) {
                 log!(cx, Error, "{}Failed push/pull merge: {error} from={from}", self.config.log_prefix);
@@ -111,6 +114,6 @@ impl<D: Delegate> Memberlist<D> {
 
     pub fn exchange(&self, delegate: &D, is_join: bool) -> Box<Exchange<D>> {
         let entries = self.order.iter().map(|&name| self.table[name].clone()).collect();
-        Box::new(Exchange { key: self.config.key, is_join, entries, user_state: delegate.local_state() })
+        Box::new(Exchange { key: self.sending_key(), is_join, entries, user_state: delegate.local_state() })
     }
 }

@@ -18,16 +18,30 @@ pub trait Application:
     type AddressProvider: AddressProvider;
 
     const PORT: Port;
-    /// The name before Raft's log lines, and before those of the server around it.
+    /// The name before Raft's log lines.
     const LOGGER: &str;
-    const SERVER_LOGGER: &str;
+    /// What the server logs before and after a recovery from `peers.json`.
+    const RECOVERY_LINES: [&str; 2] = ["recovering Raft configuration", "deleted peers.json"];
+    const WORDING: Wording = Wording::Current;
+    /// Whether Raft asks the address provider at all.
+    const FINDS_PEERS_BY_ID: bool = false;
+    /// Whether the state machine is on the disk, and so still holds what was applied after a restart.
+    const HAS_DURABLE_STATE: bool = false;
+}
+
+/// Whose log lines Raft and autopilot write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wording {
+    /// Those of raft v1.1.2, and of Consul's own autopilot.
+    Old,
+    Current,
 }
 
 pub type Command<A> = <<A as Application>::StateMachine as StateMachine>::Command;
 pub type Response<A> = <<A as Application>::StateMachine as StateMachine>::Response;
 
 /// The replicated state. A clone is a snapshot.
-pub trait StateMachine: Clone {
+pub trait StateMachine: Clone + 'static {
     type Command;
     type Response;
 
@@ -59,6 +73,15 @@ pub enum Error {
     TransferInProgress,
     #[display("leadership transfer timeout")]
     TransferFailed,
+    #[display("snapshot restored while committing log")]
+    AbortedByRestore,
+    #[display(
+        "cannot restore snapshot now, wait until the configuration entry at {entry} has been applied (have applied {applied})"
+    )]
+    ChangeUnderWay {
+        entry: Index,
+        applied: Index,
+    },
     Configuration(ConfigurationError),
 }
 
@@ -94,6 +117,8 @@ pub enum Report {
     Overwritten(Index),
     /// It has replaced its configuration by an operator's `peers.json`.
     Recovered(Lineage),
+    /// As the leader, it has replaced its state by an operator's snapshot.
+    Restored,
     /// As the leader, it began or ceased to wait for a follower, or for a transfer.
     Stall,
     /// As the leader, it added this server.

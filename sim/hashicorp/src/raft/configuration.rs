@@ -4,13 +4,21 @@
 
 use std::fmt;
 
-use churnsim_engine::{NodeId, SocketAddr};
+use churnsim_engine::{Ip, Name, NodeId, SocketAddr};
+
+use super::{Rules, Wording};
 
 /// What Raft knows a server by: its address before protocol 3, and its node ID from then on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ServerId {
     Address(SocketAddr),
     Node(NodeId),
+}
+
+impl ServerId {
+    pub fn of(address: SocketAddr, id: Option<NodeId>, rules: &Rules) -> Self {
+        id.filter(|_| rules.raft_ids).map_or(Self::Address(address), Self::Node)
+    }
 }
 
 impl fmt::Display for ServerId {
@@ -27,10 +35,26 @@ impl fmt::Display for ServerId {
 pub struct Server {
     pub id: ServerId,
     pub address: SocketAddr,
+    /// If its address is a host's name: that name, which is looked up for each call. `address` is then where it was.
+    pub name: Option<Name>,
     pub is_voter: bool,
 }
 
 impl Server {
+    pub fn voter(id: ServerId, address: SocketAddr) -> Self {
+        Self { id, address, name: None, is_voter: true }
+    }
+
+    /// Where its own address leads, given a way to look up names.
+    #[inline]
+    pub fn locate(self, look_up: impl FnOnce(Name) -> Option<Ip>) -> Ip {
+        self.name.map_or(self.address.ip, |name| look_up(name).unwrap_or(Ip::NOWHERE))
+    }
+
+    pub fn shares_address(self, other: Self) -> bool {
+        self.name == other.name && (self.name.is_some() || self.address == other.address)
+    }
+
     fn suffrage(self) -> &'static str {
         if self.is_voter { "Voter" } else { "Nonvoter" }
     }
@@ -49,14 +73,15 @@ pub enum Change {
     Remove(ServerId),
 }
 
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Change {
+    pub(super) fn logged(self, wording: Wording) -> String {
         match self {
             Self::Add(server) => {
-                let command = if server.is_voter { "AddStaging" } else { "AddNonvoter" };
-                write!(f, "command={command} server-id={} server-addr={}", server.id, server.address)
+                let of_voter = if wording == Wording::Old { "AddStaging" } else { "AddVoter" };
+                let command = if server.is_voter { of_voter } else { "AddNonvoter" };
+                format!("command={command} server-id={} server-addr={}", server.id, server.address)
             }
-            Self::Remove(id) => write!(f, "command=RemoveServer server-id={id} server-addr="),
+            Self::Remove(id) => format!("command=RemoveServer server-id={id} server-addr="),
         }
     }
 }
@@ -90,7 +115,7 @@ impl Configuration {
             if servers[..index].iter().any(|earlier| earlier.id == server.id) {
                 return Err(ConfigurationError::DuplicateId(server.id));
             }
-            if servers[..index].iter().any(|earlier| earlier.address == server.address) {
+            if servers[..index].iter().any(|earlier| earlier.shares_address(*server)) {
                 return Err(ConfigurationError::DuplicateAddress(server.address));
             }
         }

@@ -1,13 +1,13 @@
 //! Standing for election, and voting.
 //!
-//! Follows `runCandidate`, `electSelf` and `requestVote` in raft v1.1.2 `raft.go`, and v1.7.0 for the pre-vote.
+//! Follows `runCandidate`, `electSelf` and `requestVote` in raft v1.1.2 `raft.go`, and v1.7.3 for the pre-vote.
 
 use std::rc::Rc;
 
 use churnsim_engine::{Context, fact};
 
-use super::messages::{Ballot, Poll, Purpose};
-use super::{Application, Branch, Raft, Reply, Request, Role, RoleEpoch, Server, Term, facts};
+use super::messages::{Ballot, Body, Poll, Purpose};
+use super::{Application, Branch, Raft, Reply, Role, RoleEpoch, Server, Term, facts};
 use crate::transport::CallError;
 
 /// One round of asking for votes.
@@ -41,7 +41,7 @@ impl<A: Application> Raft<A> {
         let own_id = self.id;
         for voter in configuration.voters().filter(|voter| voter.id != own_id) {
             self.warn_of_fallback(cx, voter);
-            self.call(cx, voter, Request::Vote(ballot), Purpose::Vote(self.epoch, voter));
+            self.call(cx, voter, Body::Vote(ballot), Purpose::Vote(self.epoch, voter));
         }
         if configuration.has_vote(self.id) {
             if poll != Poll::PreVote {
@@ -96,10 +96,6 @@ impl<A: Application> Raft<A> {
     }
 
     pub(super) fn on_vote_request(&mut self, cx: &mut Context<A>, ballot: Ballot) -> Reply {
-        if ballot.poll == Poll::PreVote && !self.rules.pre_vote {
-            // A candidate counts a server that does not know the request as having granted it.
-            return Reply { term: ballot.term, ..self.reply(true) };
-        }
         let refusal = self.refusal_on_sight(&ballot);
         if refusal.is_none() && ballot.term > self.stable.term && ballot.poll != Poll::PreVote {
             self.become_follower(cx);
@@ -112,6 +108,8 @@ impl<A: Application> Raft<A> {
         }
         if ballot.poll != Poll::PreVote {
             self.stable.cast_vote(ballot.term, ballot.ip);
+        }
+        if ballot.poll != Poll::PreVote || !self.rules.pre_vote_keeps_timer {
             self.last_contact = Some(cx.tick());
         }
         self.reply(true)
@@ -119,9 +117,13 @@ impl<A: Application> Raft<A> {
 
     /// The refusals that come before the candidate's term is adopted.
     fn refusal_on_sight(&self, ballot: &Ballot) -> Option<Refusal> {
-        if self.checks_membership() && self.configuration().server(ballot.id).is_none() {
+        let is_named = ballot.poll != Poll::PreVote || self.rules.pre_vote_for_own_leader;
+        let is_checked_first = self.checks_membership() && !self.rules.non_voter_raises_term;
+        if is_checked_first && !self.configuration().has_vote(ballot.id) {
+            Some(Refusal::NotAVoter)
+        } else if self.checks_membership() && self.configuration().server(ballot.id).is_none() {
             Some(Refusal::NotInConfiguration)
-        } else if ballot.poll != Poll::Transfer && self.leader.is_some_and(|leader| leader != ballot.ip) {
+        } else if ballot.poll != Poll::Transfer && self.leader.is_some_and(|leader| leader != ballot.ip || !is_named) {
             Some(Refusal::HasLeader)
         } else {
             (ballot.term < self.stable.term).then_some(Refusal::OldTerm)

@@ -8,7 +8,7 @@ use churnsim_engine::Context;
 
 use super::log::{Entry, Payload, Snapshot};
 use super::messages::{Append, Sender};
-use super::{Application, Branch, Index, Raft, Reply, Report, Role, Timer};
+use super::{Application, Branch, Index, Raft, Reply, Report, Role, Timer, Wording};
 
 impl<A: Application> Raft<A> {
     /// Becomes a follower that knows no leader. One that is a follower already keeps its timer.
@@ -33,7 +33,8 @@ impl<A: Application> Raft<A> {
             let Some(reason) = self.reason_not_to_stand() else {
                 let last_leader = || last_leader.map(|ip| ip.port(A::PORT).to_string()).unwrap_or_default();
                 let what = "heartbeat timeout reached, starting election";
-                raft_log!(cx, Warn, "{what}: last-leader={}", last_leader());
+                let field = if A::WORDING == Wording::Old { "last-leader" } else { "last-leader-addr" };
+                raft_log!(cx, Warn, "{what}: {field}={}", last_leader());
                 cx.reach(Branch::Stands);
                 return self.stand(cx, false);
             };

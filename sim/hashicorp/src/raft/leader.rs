@@ -8,11 +8,10 @@ use std::rc::Rc;
 use churnsim_engine::{Context, Duration, Tick, fact};
 
 use super::log::{Entry, Mark, Payload};
-use super::messages::Purpose;
+use super::messages::{Body, Purpose};
 use super::replication::Follower;
 use super::{
-    Application, Branch, Change, Command, Error, Event, Index, Raft, Report, Request, Response, Role, ServerId, Timer,
-    facts,
+    Application, Branch, Change, Command, Error, Event, Index, Raft, Report, Response, Role, ServerId, Timer, facts,
 };
 
 const MIN_LEASE_CHECK: Duration = Duration::millis(10);
@@ -57,9 +56,10 @@ impl<A: Application> Raft<A> {
         self.append(cx, if self.rules.logged_configuration { Payload::Noop } else { peers }, A::Waiter::default());
     }
 
-    pub(super) fn end_leadership(&mut self, cx: &mut Context<A>, leadership: Leadership<A>) {
+    pub(super) fn end_leadership(&mut self, cx: &mut Context<A>, mut leadership: Leadership<A>) {
         self.last_contact = Some(cx.tick());
-        for follower in &leadership.followers {
+        for follower in &mut leadership.followers {
+            cx.cancel(&mut follower.next_send);
             self.close_pipeline(cx, follower.server);
         }
         self.events.push_back(Event::LeadershipLost);
@@ -114,7 +114,7 @@ impl<A: Application> Raft<A> {
     }
 
     /// The leadership, if it takes work now. Otherwise the waiter is told why not.
-    fn admit(&mut self, waiter: A::Waiter) -> Option<&mut Leadership<A>> {
+    pub(super) fn admit(&mut self, waiter: A::Waiter) -> Option<&mut Leadership<A>> {
         let error = match &mut self.role {
             Role::Leader(leadership) if leadership.transfer.is_none() => return Some(leadership),
             Role::Leader(_) => Error::TransferInProgress,
@@ -122,6 +122,12 @@ impl<A: Application> Raft<A> {
         };
         self.events.push_back(Event::Done(waiter, Err(error)));
         None
+    }
+
+    pub(super) fn abort_proposals(&mut self) {
+        let Role::Leader(leadership) = &mut self.role else { return };
+        let aborted = leadership.waiters.drain(..).map(|(_, waiter)| Event::Done(waiter, Err(Error::AbortedByRestore)));
+        self.events.extend(aborted);
     }
 
     fn append(&mut self, cx: &mut Context<A>, payload: Payload<A::StateMachine>, waiter: A::Waiter) {
@@ -153,7 +159,7 @@ impl<A: Application> Raft<A> {
                     continue;
                 }
             };
-            raft_log!(cx, Info, "updating configuration: {change} servers={after}");
+            raft_log!(cx, Info, "updating configuration: {} servers={after}", change.logged(A::WORDING));
             fact!(cx, facts::peers(cx, change, &before));
             match change {
                 Change::Add(server) if before.server(server.id).is_none() => cx.report(Report::Added(server.id).into()),
@@ -219,7 +225,7 @@ impl<A: Application> Raft<A> {
     }
 
     pub(super) fn lease(&self) -> Duration {
-        self.config.timeout / 2
+        self.config.lease
     }
 
     /// Tells the target of a transfer to stand, once it has caught up.
@@ -230,7 +236,7 @@ impl<A: Application> Raft<A> {
         let is_ready = |f: &&Follower| f.server.id == transfer.target && f.next > self.stable.log.last_index();
         if let Some(server) = leadership.followers.iter().find(is_ready).map(|follower| follower.server) {
             transfer.is_told = true;
-            self.call(cx, server, Request::TimeoutNow, Purpose::TimeoutNow);
+            self.call(cx, server, Body::TimeoutNow, Purpose::TimeoutNow);
         }
     }
 

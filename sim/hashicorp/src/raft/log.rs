@@ -182,6 +182,8 @@ pub struct Stable<M: StateMachine> {
     pub peer_store: Rc<Configuration>,
     /// A `peers.json` that an operator has written, to be read at the next start.
     pub recovery: Option<Configuration>,
+    /// How far a durable state machine has got.
+    pub applied: Index,
     pub lineage: Lineage,
 }
 

@@ -7,9 +7,11 @@ use std::rc::Rc;
 use churnsim_engine::Ip;
 
 use super::log::{Entry, Snapshot};
-use super::{FollowerId, Index, Lineage, RoleEpoch, Server, ServerId, StateMachine, Term};
+use super::{Certificate, FollowerId, Index, Lineage, RoleEpoch, Server, ServerId, StateMachine, Term};
 
-pub enum Request<M: StateMachine> {
+pub struct Request<M: StateMachine>(pub(super) Certificate, pub(super) Body<M>);
+
+pub enum Body<M: StateMachine> {
     Append(Append<M>),
     Install(Sender, Rc<Snapshot<M>>),
     Vote(Ballot),
@@ -55,6 +57,8 @@ pub struct Reply {
     pub term: Term,
     pub is_success: bool,
     pub last_index: Index,
+    /// Whether this stands for a failed TLS handshake.
+    pub is_foreign: bool,
 }
 
 /// What a call is for.

@@ -18,23 +18,26 @@ mod leader;
 mod log;
 mod messages;
 mod replication;
+mod restore;
 mod startup;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use churnsim_engine::{Alarm, Context, Digest, Duration, Ip, Stream, StreamError, Tick, fact};
+use churnsim_engine::{Alarm, Context, Digest, Duration, Ip, Name, Stream, StreamError, Tick, fact};
 
-use crate::transport::{CallError, Calls};
+use crate::transport::{CallError, Calls, Mishap};
 
-pub use self::application::{AddressProvider, Application, Command, Error, Event, Report, Response, StateMachine};
-pub use self::config::{Branch, Config, Rules};
+pub use self::application::{
+    AddressProvider, Application, Command, Error, Event, Report, Response, StateMachine, Wording,
+};
+pub use self::config::{Branch, Certificate, Config, Rules};
 pub use self::configuration::{Change, Configuration, ConfigurationError, Server, ServerId};
 use self::election::Campaign;
 use self::leader::Leadership;
-pub use self::log::{Index, Lineage, Log, Stable, Term};
-use self::log::{Payload, Snapshot};
-use self::messages::Purpose;
+use self::log::Payload;
+pub use self::log::{Index, Lineage, Log, Snapshot, Stable, Term};
+use self::messages::{Body, Poll, Purpose};
 pub use self::messages::{Reply, Request};
 use self::replication::FollowerId;
 
@@ -116,6 +119,16 @@ impl<A: Application> Raft<A> {
         matches!(self.role, Role::Leader(_))
     }
 
+    #[inline]
+    pub fn is_follower(&self) -> bool {
+        matches!(self.role, Role::Follower { .. })
+    }
+
+    #[inline]
+    pub fn timeout(&self) -> Duration {
+        self.config.timeout
+    }
+
     pub fn role_name(&self) -> &'static str {
         match self.role {
             Role::Follower { .. } => "follower",
@@ -146,6 +159,21 @@ impl<A: Application> Raft<A> {
         &self.stable
     }
 
+    /// The term and index of the last entry that it has applied.
+    pub fn applied(&self) -> (Term, Index) {
+        (self.stable.log.term_at(self.commit).unwrap_or_default(), self.commit)
+    }
+
+    /// Whether their certificates let the two talk.
+    pub fn trusts(&self, other: &Self) -> bool {
+        self.config.certificate == other.config.certificate
+    }
+
+    /// The longest time for which an idle leader sends nothing.
+    pub fn longest_silence(&self) -> Duration {
+        self.config.commit_timeout * 2
+    }
+
     pub fn stats(&self, now: Tick) -> Stats {
         let last_contact =
             if self.is_leader() { Some(Duration::ZERO) } else { self.last_contact.map(|last| now - last) };
@@ -161,8 +189,27 @@ impl<A: Application> Raft<A> {
 
     /// Where a call to that peer goes.
     #[inline]
-    pub fn address_of(&self, server: Server) -> Ip {
-        self.lookup.provide(server).unwrap_or(server.address.ip)
+    pub fn address_of(&self, server: Server, look_up: impl FnOnce(Name) -> Option<Ip>) -> Ip {
+        let provided = if A::FINDS_PEERS_BY_ID { self.lookup.provide(server) } else { None };
+        provided.unwrap_or_else(|| server.locate(look_up))
+    }
+
+    /// Changes the heartbeat and election timeouts. A follower looks at its last contact at once.
+    pub fn set_timeout(&mut self, cx: &mut Context<A>, timeout: Duration) {
+        self.config.timeout = timeout;
+        let wait = match self.role {
+            Role::Follower { .. } => Duration::ZERO,
+            Role::Candidate(_) => self.random_timeout(cx),
+            Role::Leader(_) => return,
+        };
+        cx.set_alarm(&mut self.role_alarm, wait, Timer::Role.into());
+    }
+
+    /// Ends Raft in a process that goes on. The owner must still drain `events`.
+    pub fn shut_down(&mut self, cx: &mut Context<A>) {
+        self.enter(cx, Role::Follower { has_warned: true }, Duration::ZERO);
+        cx.cancel(&mut self.role_alarm);
+        self.calls.close_all(cx);
     }
 
     #[inline]
@@ -191,11 +238,18 @@ impl<A: Application> Raft<A> {
     /// A request names no recipient and no cluster, so a new process on an old address answers for the old one.
     #[inline]
     pub fn on_request(&mut self, cx: &mut Context<A>, stream: Stream, request: Request<A::StateMachine>) {
-        let reply = match request {
-            Request::Append(append) => self.on_append(cx, append),
-            Request::Install(sender, snapshot) => self.on_install(cx, sender, snapshot),
-            Request::Vote(ballot) => self.on_vote_request(cx, ballot),
-            Request::TimeoutNow => {
+        let Request(certificate, body) = request;
+        let reply = match body {
+            _ if certificate != self.config.certificate => Reply { is_foreign: true, ..self.reply(false) },
+            Body::Append(append) => self.on_append(cx, append),
+            Body::Install(sender, snapshot) => self.on_install(cx, sender, snapshot),
+            // The candidate gets no answer, and so counts a refusal.
+            Body::Vote(ballot) if ballot.poll == Poll::PreVote && !self.rules.pre_vote => {
+                raft_log!(cx, Error, "failed to decode incoming command: error=\"unknown rpc type 4\"");
+                return cx.close(stream);
+            }
+            Body::Vote(ballot) => self.on_vote_request(cx, ballot),
+            Body::TimeoutNow => {
                 self.stand(cx, true);
                 self.reply(true)
             }
@@ -206,7 +260,8 @@ impl<A: Application> Raft<A> {
     #[inline]
     pub fn on_reply(&mut self, cx: &mut Context<A>, stream: Stream, reply: Reply) {
         if let Some(purpose) = self.calls.answered(cx, stream) {
-            self.on_call_ended(cx, purpose, Ok(reply));
+            let error = || CallError { to: self.ip.port(A::PORT), cause: StreamError::Reset, mishap: Mishap::Tls };
+            self.on_call_ended(cx, purpose, if reply.is_foreign { Err(error()) } else { Ok(reply) });
         }
     }
 
@@ -228,13 +283,14 @@ impl<A: Application> Raft<A> {
     }
 
     #[inline]
-    fn call(&mut self, cx: &mut Context<A>, to: Server, request: Request<A::StateMachine>, purpose: Purpose) {
-        self.calls.call(cx, self.address_of(to), request.into(), TRANSPORT_TIMEOUT, purpose);
+    fn call(&mut self, cx: &mut Context<A>, to: Server, body: Body<A::StateMachine>, purpose: Purpose) {
+        let ip = self.address_of(to, |name| cx.locate(name));
+        self.calls.call(cx, ip, Request(self.config.certificate, body).into(), TRANSPORT_TIMEOUT, purpose);
     }
 
     /// The real transport says this for each new connection, which the model takes to be each vote and each retry.
     fn warn_of_fallback(&self, cx: &mut Context<A>, to: Server) {
-        if self.rules.raft_ids && self.lookup.provide(to).is_none() {
+        if A::FINDS_PEERS_BY_ID && self.rules.raft_ids && self.lookup.provide(to).is_none() {
             cx.reach(Branch::UsesFallbackAddress);
             let what = "unable to get address for sever, using fallback address";
             let Server { id, address: fallback, .. } = to;
@@ -248,7 +304,7 @@ impl<A: Application> Raft<A> {
 
     #[inline]
     fn reply(&self, is_success: bool) -> Reply {
-        Reply { term: self.stable.term, is_success, last_index: self.stable.log.last_index() }
+        Reply { term: self.stable.term, is_success, last_index: self.stable.log.last_index(), is_foreign: false }
     }
 
     /// Takes on a role. Whatever the last one waited for fails.
@@ -319,14 +375,8 @@ impl<A: Application> Raft<A> {
             self.on_applied(response);
         }
         if self.commit - self.stable.log.snapshot_index() >= SNAPSHOT_THRESHOLD && self.committed.index <= self.commit {
-            let snapshot = Snapshot {
-                index: self.commit,
-                term: self.stable.log.entry(self.commit).term,
-                configuration: self.committed.clone(),
-                history: self.history,
-                state: self.state.clone(),
-            };
-            self.stable.log.compact(Rc::new(snapshot));
+            self.stable.log.compact(Rc::new(self.snapshot()));
         }
+        self.stable.applied = self.commit;
     }
 }

@@ -6,12 +6,10 @@ use std::rc::Rc;
 
 use churnsim_engine::{Alarm, Context, Duration, Tick};
 
-use super::messages::{Append, Purpose, Sender};
-use super::{Application, Branch, Index, Raft, Reply, Report, Request, Role, Server, ServerId, Term, Timer};
+use super::messages::{Append, Body, Purpose, Sender};
+use super::{Application, Branch, Index, Raft, Reply, Report, Role, Server, ServerId, Term, Timer};
 use crate::transport::CallError;
 
-/// An idle leader sends its commit index after one to two of these.
-const COMMIT_TIMEOUT: Duration = Duration::millis(50);
 const MAX_APPEND_ENTRIES: usize = 64;
 /// From this many failures on, the back-off grows.
 const STALLING_FAILURES: u32 = 3;
@@ -37,7 +35,7 @@ pub struct Follower {
     pub matched: Index,
     pub last_contact: Tick,
     phase: Phase,
-    next_send: Alarm,
+    pub next_send: Alarm,
     failures: u32,
     heartbeat_failures: u32,
     /// Once it has been removed: whether its one last append has gone out.
@@ -145,11 +143,11 @@ impl<A: Application> Raft<A> {
             (Some(previous_term), Some(entries), _) => {
                 let entries = &entries[..entries.len().min(MAX_APPEND_ENTRIES)];
                 let append = Append { sender, previous_index, previous_term, entries: entries.into(), commit };
-                (Request::Append(append), previous_index + entries.len() as Index)
+                (Body::Append(append), previous_index + entries.len() as Index)
             }
             (_, _, snapshot) => {
                 let snapshot = snapshot.expect("only a snapshot takes entries out of the log");
-                (Request::Install(sender, Rc::clone(snapshot)), snapshot.index)
+                (Body::Install(sender, Rc::clone(snapshot)), snapshot.index)
             }
         };
         if is_new_connection {
@@ -169,6 +167,7 @@ impl<A: Application> Raft<A> {
         let term = self.stable.term;
         let last_index = self.stable.log.last_index();
         let lease = self.lease();
+        let commit_timeout = self.config.commit_timeout;
         let Some(follower) = self.follower(id) else { return };
         let Follower { server, matched: matched_before, .. } = *follower;
         let was_stalled = follower.is_stalled(cx.tick(), lease);
@@ -205,12 +204,12 @@ impl<A: Application> Raft<A> {
         if follower.farewell == Some(true) {
             return self.drop_follower(cx, id, server);
         } else if follower.failures > 0 {
-            let idle = if follower.next > last_index { commit_wait(cx) } else { Duration::ZERO };
+            let idle = if follower.next > last_index { commit_wait(cx, commit_timeout) } else { Duration::ZERO };
             follower.send_after(cx, Phase::BackingOff, idle + back_off(follower.failures));
         } else if follower.next <= last_index {
             self.send_entries(cx, id);
         } else {
-            let wait = commit_wait(cx);
+            let wait = commit_wait(cx, commit_timeout);
             follower.send_after(cx, Phase::Idle, wait);
         }
         if has_advanced {
@@ -224,7 +223,7 @@ impl<A: Application> Raft<A> {
         if let Some(server) = self.follower(id).map(|follower| follower.server) {
             let append =
                 Append { sender, previous_index: 0, previous_term: Term(0), entries: Box::default(), commit: 0 };
-            self.call(cx, server, Request::Append(append), Purpose::Heartbeat(id));
+            self.call(cx, server, Body::Append(append), Purpose::Heartbeat(id));
         }
     }
 
@@ -257,7 +256,8 @@ impl<A: Application> Raft<A> {
 
     /// Real replication runs on a pipeline, whose connection is closed and does not go back to the pool.
     pub(super) fn close_pipeline(&mut self, cx: &mut Context<A>, server: Server) {
-        self.calls.hang_up(cx, self.address_of(server));
+        let ip = self.address_of(server, |name| cx.locate(name));
+        self.calls.hang_up(cx, ip);
     }
 
     fn drop_follower(&mut self, cx: &mut Context<A>, id: FollowerId, server: Server) {
@@ -280,8 +280,8 @@ impl<A: Application> Raft<A> {
 }
 
 #[inline]
-fn commit_wait(cx: &mut Context<impl Application>) -> Duration {
-    COMMIT_TIMEOUT + cx.rng().up_to(COMMIT_TIMEOUT)
+fn commit_wait(cx: &mut Context<impl Application>, commit_timeout: Duration) -> Duration {
+    commit_timeout + cx.rng().up_to(commit_timeout)
 }
 
 fn heartbeat_interval(cx: &mut Context<impl Application>, heartbeat_timeout: Duration) -> Duration {

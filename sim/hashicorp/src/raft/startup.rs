@@ -46,8 +46,12 @@ impl<A: Application> Raft<A> {
             calls: Calls::new(A::PORT, Pooling::Several, Timer::Calls.into()),
         };
         raft.load_log();
+        let applied = raft.stable.applied.min(raft.stable.log.last_index());
+        if A::HAS_DURABLE_STATE && applied > raft.commit {
+            raft.commit_to(cx, applied);
+        }
         if config.bootstraps_alone && !raft.stable.has_state() && raft.configuration().servers().is_empty() {
-            let me = Server { id: config.id, address: cx.ip().port(A::PORT), is_voter: true };
+            let me = Server::voter(config.id, cx.ip().port(A::PORT));
             raft.bootstrap(cx, vec![me]).expect("the state is empty");
         }
         let index = raft.latest.index;
@@ -63,8 +67,14 @@ impl<A: Application> Raft<A> {
         if !matches!(self.role, Role::Follower { .. }) || self.rules.logged_configuration && self.stable.has_state() {
             return Err(ConfigurationError::NotNew);
         }
-        self.stable.lineage = Lineage(cx.rng().bits() as u32);
         fact!(cx, facts::bootstrap(cx, &configuration));
+        self.begin_log(cx, configuration);
+        Ok(())
+    }
+
+    /// Writes the first entry, as of a new cluster or of the one that the server is joining.
+    pub fn begin_log(&mut self, cx: &mut Context<A>, configuration: Rc<Configuration>) {
+        self.stable.lineage = Lineage(cx.rng().bits() as u32);
         if self.rules.logged_configuration {
             self.stable.term = Term(1);
             let payload = Payload::Configuration(Rc::clone(&configuration));
@@ -74,7 +84,6 @@ impl<A: Application> Raft<A> {
             self.stable.peer_store = configuration;
             cx.report(Report::Configuration.into());
         }
-        Ok(())
     }
 
     /// An old server that has left empties its `peers.json`.
@@ -123,7 +132,7 @@ fn recover<A: Application>(
         stable.peer_store = configuration;
         return;
     }
-    log!(cx, Info, "{}: found peers.json file, recovering Raft configuration...", A::SERVER_LOGGER);
+    log!(cx, Info, "{}", A::RECOVERY_LINES[0]);
     state.restore(stable.log.snapshot().map(|snapshot| &snapshot.state));
     let mut history = stable.log.snapshot().map(|snapshot| snapshot.history).unwrap_or_default();
     for (_, entry) in stable.log.since_snapshot() {
@@ -136,5 +145,5 @@ fn recover<A: Application>(
     stable.log = Log::default();
     let configuration = Logged { index: 1, configuration };
     stable.log.install(Rc::new(Snapshot { index, term, configuration, history, state }));
-    log!(cx, Info, "{}: deleted peers.json file after successful recovery", A::SERVER_LOGGER);
+    log!(cx, Info, "{}", A::RECOVERY_LINES[1]);
 }

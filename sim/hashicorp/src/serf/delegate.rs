@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use churnsim_engine::{Context, Name, Process};
 
-use super::conflict::Vote;
 use super::intents::{Broadcast, Summary};
+use super::query::Response;
 use super::{Report, Roster, Timer};
 use crate::memberlist::{self, Budget, Node, Veto};
 
@@ -41,7 +41,7 @@ impl<A: Application> memberlist::Delegate for Roster<A> {
     type Process = A;
     type Meta = A::Tags;
     type Broadcast = Broadcast;
-    type Message = Vote;
+    type Message = Response;
     type State = Summary;
 
     fn meta_bytes(tags: &A::Tags) -> u32 {
@@ -74,18 +74,18 @@ impl<A: Application> memberlist::Delegate for Roster<A> {
         }
     }
 
-    fn on_message(&mut self, vote: Vote) {
-        self.on_vote(vote);
+    fn on_message(&mut self, response: Response) {
+        self.on_response(response);
     }
 
     #[inline]
     fn has_news(&self) -> bool {
-        !self.intents.is_empty() || !self.user_events.is_empty() || !self.conflicts.queries.is_empty()
+        !self.intents.is_empty() || !self.user_events.is_empty() || !self.queries.queue.is_empty()
     }
 
     fn take_broadcasts(&mut self, budget: &mut Budget, overhead: u32, mut send: impl FnMut(Broadcast)) {
         self.intents.take(budget, overhead, self.members.len(), &mut send);
-        self.conflicts.queries.take(budget, overhead, self.members.len(), &mut send);
+        self.queries.queue.take(budget, overhead, self.members.len(), &mut send);
         self.user_events.take(budget, overhead, self.members.len(), send);
     }
 

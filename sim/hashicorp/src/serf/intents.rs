@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use churnsim_engine::{Context, Name, Time, log};
 
-use super::conflict::Query;
 use super::leave::BROADCAST_TIMEOUT;
+use super::query::Query;
 use super::{Application, Branch, Event, Lamport, MemberEvent, Report, Roster, Status, Timer};
 use crate::memberlist::Turn;
 
@@ -23,7 +23,7 @@ pub enum Broadcast {
     },
     /// Its payload is a name, as in the event that announces a leader.
     UserEvent(Name, Lamport),
-    Conflict(Query),
+    Query(Query),
 }
 
 /// An intent about a name that is not a member yet.
@@ -97,7 +97,7 @@ impl<A: Application> Roster<A> {
             Broadcast::Join(name, time) => self.on_join_intent(cx, name, time),
             Broadcast::Leave { name, time, prune } => self.on_leave_intent(cx, name, time, prune),
             Broadcast::UserEvent(payload, time) => self.on_user_event(cx, payload, time),
-            Broadcast::Conflict(query) => self.on_query(query),
+            Broadcast::Query(query) => self.on_query(query),
         }
     }
 
@@ -107,7 +107,7 @@ impl<A: Application> Roster<A> {
             Broadcast::Join(..) => self.intents.push(broadcast, 20, broadcast),
             Broadcast::Leave { .. } => self.intents.push(broadcast, 27, broadcast),
             Broadcast::UserEvent(..) => self.user_events.push(broadcast, 52, broadcast),
-            Broadcast::Conflict(_) => self.conflicts.queries.push(broadcast, 135, broadcast),
+            Broadcast::Query(_) => self.queries.queue.push(broadcast, 135, broadcast),
         }
     }
 

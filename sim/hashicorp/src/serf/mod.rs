@@ -7,8 +7,10 @@ mod conflict;
 mod delegate;
 mod intents;
 mod join;
+mod keys;
 mod leave;
 mod map_order;
+mod query;
 mod roster;
 mod snapshot;
 
@@ -16,15 +18,15 @@ use std::rc::Rc;
 
 use churnsim_engine::{Context, Duration, Ip, Name, Stream, StreamError, log};
 
-use crate::memberlist::{self, Memberlist, Node};
+use crate::memberlist::{self, Keyring, Memberlist, Node};
 
 pub use self::config::{Config, Rules};
-use self::conflict::QueryId;
 pub use self::delegate::{Application, MergeDelegate, Packet, StreamMessage, Tags};
 use self::intents::Broadcast;
 use self::join::Join;
 pub use self::join::Joiner;
 use self::leave::Wait;
+use self::query::QueryId;
 pub use self::roster::{Event, Member, MemberEvent, Roster, Status};
 pub use self::snapshot::Saved;
 
@@ -56,6 +58,8 @@ pub enum Report {
     Member(MemberEvent, Name, Ip),
     /// An intent has moved a member between alive and leaving.
     Intent,
+    /// Its keyring has changed.
+    Keys,
     /// It has ended its gossip.
     ShutDown,
 }
@@ -104,10 +108,11 @@ impl<A: Application> Serf<A> {
         config: Config,
         merge_delegate: A::MergeDelegate,
         saved: Saved,
+        keyring: Keyring,
     ) -> Self {
         let mut roster = Roster::new(cx, Rc::clone(&me), rules.1, config, merge_delegate, saved);
         let known = roster.snapshot.known_peers();
-        let memberlist = Memberlist::start(cx, &mut roster, me, rules.0, config.memberlist);
+        let memberlist = Memberlist::start(cx, &mut roster, me, rules.0, config.memberlist, keyring);
         let mut serf =
             Self { memberlist, roster, joins: Vec::new(), joins_started: 0, waits: Vec::new(), is_shut_down: false };
         cx.set_timer(REAP_INTERVAL, Timer::Reap.into());
@@ -157,7 +162,7 @@ impl<A: Application> Serf<A> {
             // `settle` finds the wait whose time is up.
             Timer::BroadcastOverdue => {}
             Timer::LeaveHasSpread => self.roster.events.push_back(Event::Left),
-            Timer::QueryOver(query) => self.count_votes(cx, query),
+            Timer::QueryOver(query) => self.end_poll(cx, query),
         }
     }
 
@@ -170,8 +175,8 @@ impl<A: Application> Serf<A> {
         if !self.waits.is_empty() {
             self.check_waits(cx);
         }
-        if self.roster.conflicts.has_work() {
-            self.work_on_conflicts(cx);
+        if self.roster.queries.has_work() {
+            self.work_on_queries(cx);
         }
         self.roster.snapshot.watch_clock(cx, self.roster.clock);
         self.memberlist.keep_gossiping(cx, &self.roster);
@@ -180,7 +185,7 @@ impl<A: Application> Serf<A> {
     /// Whether nothing is under way that could change a member, apart from retries of joins.
     pub fn is_at_rest(&self) -> bool {
         (self.is_shut_down || self.memberlist.is_at_rest() && self.roster.is_at_rest())
-            && self.roster.conflicts.is_at_rest()
+            && self.roster.queries.is_at_rest()
             && self.waits.is_empty()
             && self.joins.iter().all(Join::is_retry)
     }

@@ -7,9 +7,9 @@ use std::rc::Rc;
 
 use churnsim_engine::{Context, Duration, Fact, Key, Name, NameMap, Rng, Time, fact, log};
 
-use super::conflict::Conflicts;
 use super::intents::{Broadcast, BufferedIntent};
 use super::map_order::MapOrder;
+use super::query::Queries;
 use super::snapshot::Snapshot;
 use super::{Application, Branch, Config, Joiner, Lamport, Report, Rules, Saved};
 use crate::Ticket;
@@ -56,13 +56,16 @@ pub enum MemberEvent {
 
 /// What Serf tells the agent.
 pub enum Event<A: Application> {
-    Member(MemberEvent, Rc<Node<A::Tags>>),
+    /// With the member's status then. One that joins after a leave intent about it is `leaving` from the start.
+    Member(MemberEvent, Rc<Node<A::Tags>>, Option<Status>),
     /// A user event, with its payload.
     User(Name),
     /// A join has ended, with this many addresses joined.
     Joined(Joiner, Result<u32, JoinError>),
     /// An operator's force-leave has been gossiped.
     ForcedLeave(Ticket),
+    /// An operator's change of the pool's keys has ended.
+    KeysChanged(Ticket, Result<(), String>),
     /// Our own leave is over.
     Left,
 }
@@ -90,7 +93,7 @@ pub struct Roster<A: Application> {
     pub(super) agent_joins: u32,
     pub(super) recent_events: VecDeque<(Lamport, Name)>,
     pub(super) user_events: TransmitQueue<Broadcast, Broadcast>,
-    pub(super) conflicts: Conflicts,
+    pub(super) queries: Queries,
 }
 
 impl<A: Application> Roster<A> {
@@ -124,7 +127,7 @@ impl<A: Application> Roster<A> {
             agent_joins: 0,
             recent_events: VecDeque::new(),
             user_events: TransmitQueue::default(),
-            conflicts: Conflicts::default(),
+            queries: Queries::default(),
         }
     }
 
@@ -226,7 +229,8 @@ impl<A: Application> Roster<A> {
         self.snapshot.on_member_event(cx, event, node.name, node.ip, self.clock);
         fact!(cx, member_fact(cx, event, &node, self.has_failed_before(&node, cx.now())));
         cx.report(Report::Member(event, node.name, node.ip).into());
-        self.events.push_back(Event::Member(event, node));
+        let status = self.member(node.name).map(|member| member.status);
+        self.events.push_back(Event::Member(event, node, status));
     }
 
     /// Whether memberlist lost the member before this instant.

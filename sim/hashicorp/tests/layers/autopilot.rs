@@ -38,10 +38,13 @@ impl Delegate<Pilot> for Roll {
         self.clone()
     }
     fn fetch_stats(&mut self, cx: &mut Context<Pilot>, server: KnownServer, round: Round) -> Fetch {
+        if server.ip == cx.ip() {
+            return Fetch::Own;
+        }
         cx.set_timer(Duration::millis(1), Timer::Answer(round, server.id));
         Fetch::Asked
     }
-    fn remove_failed_server(&mut self, _: &mut Context<Pilot>, server: KnownServer) {
+    fn remove_failed_server(&mut self, _: &mut Context<Pilot>, _: &mut raft::Raft<Pilot>, server: KnownServer) {
         self.removed.push(server.id);
     }
 }
@@ -60,7 +63,6 @@ impl raft::Application for Pilot {
 
     const PORT: Port = PORT;
     const LOGGER: &str = "raft";
-    const SERVER_LOGGER: &str = "server";
 }
 
 impl Application for Pilot {
@@ -118,7 +120,7 @@ fn cluster(voters: usize, rules: Rules) -> (Sim<Pilot>, [Server; 7], HostId) {
     let servers = hosts.map(|host| voter(sim.hosts(), host));
     let known = |(host, server): (HostId, Server)| KnownServer {
         id: server.id,
-        name: sim.hosts()[host].identity.name,
+        name: Some(sim.hosts()[host].identity.name),
         ip: server.address.ip,
         status: NodeStatus::Alive,
     };

@@ -1,7 +1,7 @@
 use std::rc::Rc;
 
 use churnsim_engine::*;
-use churnsim_hashicorp::memberlist::*;
+use churnsim_hashicorp::memberlist::{Key, *};
 
 use super::{hosts, ip, run, secs};
 
@@ -82,11 +82,11 @@ impl Process for Member {
     fn disk(&self, _: Time) {}
 }
 
-fn start(sim: &mut Sim<Member>, host: HostId, contact: HostId, config: Config) {
+fn start(sim: &mut Sim<Member>, host: HostId, contact: HostId, config: Config, key: Key) {
     let contact = ip(sim, contact);
     sim.start(host, |cx, ()| {
         let me = Node::own(cx, ());
-        let mut list = Memberlist::start(cx, &mut Reporter, me, Rules::LATEST, config);
+        let mut list = Memberlist::start(cx, &mut Reporter, me, Rules::LATEST, config, Keyring::of(key));
         list.join(cx, &Reporter, contact, JoinId(1));
         Member(list)
     });
@@ -94,7 +94,7 @@ fn start(sim: &mut Sim<Member>, host: HostId, contact: HostId, config: Config) {
 
 fn pool(seed: u64, config: Config) -> (Sim<Member>, [HostId; 4]) {
     let (mut sim, hosts) = hosts(seed);
-    hosts.into_iter().for_each(|host| start(&mut sim, host, hosts[0], config));
+    hosts.into_iter().for_each(|host| start(&mut sim, host, hosts[0], config, Key::NONE));
     assert_eq!(run(&mut sim, secs(70)).len(), 16, "each sees all four join");
     (sim, hosts)
 }
@@ -133,7 +133,7 @@ fn a_dead_name_takes_a_new_address_only_once_it_may_be_reclaimed() {
         sim.kill(hosts[3]);
         run(&mut sim, secs(60));
         sim.change_ip(hosts[3], None).unwrap();
-        start(&mut sim, hosts[3], hosts[0], config);
+        start(&mut sim, hosts[3], hosts[0], config, Key::NONE);
         run(&mut sim, secs(1)).into_iter().find(|(viewer, _)| *viewer == hosts[0]).unwrap().1
     };
     assert_eq!([None, Some(secs(30))].map(first_news), [Seen::Conflict, Seen::Join]);
@@ -143,11 +143,6 @@ fn a_dead_name_takes_a_new_address_only_once_it_may_be_reclaimed() {
 fn another_key_keeps_a_member_out() {
     let (mut sim, hosts) = pool(1, Config::LAN);
     let stranger = sim.add_host("stranger");
-    start(
-        &mut sim,
-        stranger,
-        hosts[0],
-        Config { key: churnsim_hashicorp::memberlist::Key::of("secret"), ..Config::LAN },
-    );
+    start(&mut sim, stranger, hosts[0], Config::LAN, Key::of("secret"));
     assert_eq!(run(&mut sim, secs(60)), [(stranger, Seen::Join)]);
 }

@@ -44,7 +44,7 @@ pub fn deliver<A: Application<StateMachine = Numbers>>(
 
 pub fn voter(hosts: &Hosts, host: HostId) -> Server {
     let identity = hosts[host].identity;
-    Server { id: ServerId::Node(identity.id), address: identity.ip.port(PORT), is_voter: true }
+    Server::voter(ServerId::Node(identity.id), identity.ip.port(PORT))
 }
 
 /// Bootstraps with those voters, unless there are none or the disk has state.
@@ -55,7 +55,7 @@ pub fn open<A: Application<StateMachine = Numbers>>(
     voters: Vec<Server>,
 ) -> Raft<A> {
     let id = ServerId::Node(cx.identity().id);
-    let config = Config { id, timeout: secs(1), is_pre_vote_disabled: false, bootstraps_alone: false };
+    let config = Config { id, ..Config::scaled(1) };
     let mut raft = Raft::start(cx, rules, config, disk, Numbers::default());
     _ = raft.bootstrap(cx, voters);
     raft
@@ -70,7 +70,6 @@ impl Application for Replica {
 
     const PORT: Port = PORT;
     const LOGGER: &str = "raft";
-    const SERVER_LOGGER: &str = "server";
 }
 
 impl Process for Replica {

@@ -81,7 +81,15 @@ fn start(sim: &mut Sim<Agent>, host: HostId, colour: &'static str, contact: Opti
     sim.start(host, |cx, saved| {
         let me = Node::own(cx, Colour(colour));
         let config = Config { reconnect_timeout: secs(600), ..Config::DEFAULT };
-        let mut serf = Serf::start(cx, me, (memberlist::Rules::LATEST, Rules::LATEST), config, SameColour, saved);
+        let mut serf = Serf::start(
+            cx,
+            me,
+            (memberlist::Rules::LATEST, Rules::LATEST),
+            config,
+            SameColour,
+            saved,
+            Default::default(),
+        );
         serf.join(cx, Joiner::Retry, contacts);
         Agent(serf)
     });

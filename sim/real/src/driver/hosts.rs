@@ -72,9 +72,29 @@ impl<R: RealSystem> RealDriver<R> {
         Ok(result)
     }
 
+    /// Sends SIGINT.
+    pub fn interrupt(&mut self, host: HostId) {
+        self.signal(host, Signal::INT);
+        self.bell.ring();
+    }
+
+    /// A command that runs the product's executable.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.env_clear();
+        command
+    }
+
     /// The host's data directory.
     pub fn disk(&self, host: HostId) -> PathBuf {
         self.namespace.path(&format!("disk-{}", host.index()))
+    }
+
+    /// The host's data directory, which is made if it is not there.
+    pub fn made_disk(&self, host: HostId) -> Result<PathBuf, String> {
+        let disk = self.disk(host);
+        std::fs::create_dir_all(&disk).map_err(|error| format!("cannot make a disk: {error}"))?;
+        Ok(disk)
     }
 
     /// Carries out an action without waiting for its effect.
@@ -128,8 +148,7 @@ impl<R: RealSystem> RealDriver<R> {
                 "{handle} cannot bind {ip} on loopback while {other}'s old process does; stop that first"
             ));
         }
-        let mut command = Command::new(&self.binary);
-        command.env_clear();
+        let mut command = self.command();
         if has_groups() {
             command.gid(firewall::group(host));
         }

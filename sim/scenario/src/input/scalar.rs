@@ -54,6 +54,16 @@ impl Node {
         self.parsed("a duration such as 30s", parse_time)
     }
 
+    /// A duration in a product's own config. It may be `0`, negative (taken as 0) or longer than any run.
+    pub fn setting_duration(&self) -> Result<Duration> {
+        self.parsed("a duration such as 30s", |text| {
+            let unsigned = text.trim().trim_start_matches(['+', '-']);
+            let micros = if unsigned == "0" { 0.0 } else { parse_micros(unsigned)? };
+            let length = Duration::micros(micros.round() as u64).min(limits::RUN_TIME * 10);
+            Ok(if text.trim().starts_with('-') { Duration::ZERO } else { length })
+        })
+    }
+
     /// A duration, or `A..B`.
     pub fn duration_range(&self) -> Result<DurationRange> {
         let (low, high) = self.parsed("a duration such as 30s", |text| parse_range(text, parse_time))?;
@@ -83,6 +93,14 @@ impl Node {
 
 /// Reads a duration such as `500ms`, `1.5s` or `1h30m`.
 pub fn parse_time(text: &str) -> Result<Duration> {
+    let micros = parse_micros(text)?;
+    if micros > limits::RUN_TIME.as_micros() as f64 {
+        return Err(Error::new(format!("{} is longer than the limit of {}", figure(text), limits::RUN_TIME)));
+    }
+    Ok(Duration::micros(micros.round() as u64))
+}
+
+fn parse_micros(text: &str) -> Result<f64> {
     let invalid = |why: &str| Error::new(format!("{} is not a duration: {why}", figure(text))).help(UNITS_HELP);
     let is_digit = |letter: char| letter.is_ascii_digit() || letter == '.';
     let mut rest = text.trim();
@@ -91,16 +109,15 @@ pub fn parse_time(text: &str) -> Result<Duration> {
         let (number, after) = rest.split_at(rest.find(|letter| !is_digit(letter)).unwrap_or(rest.len()));
         let (unit, after) = after.split_at(after.find(is_digit).unwrap_or(after.len()));
         let count: f64 = number.parse().map_err(|_| invalid("it must begin with a number"))?;
-        micros += count * unit_length(unit.trim()).map_err(|why| invalid(&why))?.as_micros() as f64;
+        micros += match unit.trim() {
+            "ns" => count / 1000.0,
+            unit => count * unit_length(unit).map_err(|why| invalid(&why))?.as_micros() as f64,
+        };
         rest = after;
         if rest.is_empty() {
-            break;
+            return Ok(micros);
         }
     }
-    if micros > limits::RUN_TIME.as_micros() as f64 {
-        return Err(Error::new(format!("{} is longer than the limit of {}", figure(text), limits::RUN_TIME)));
-    }
-    Ok(Duration::micros(micros.round() as u64))
 }
 
 fn unit_length(unit: &str) -> std::result::Result<Duration, String> {

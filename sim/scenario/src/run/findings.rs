@@ -62,6 +62,7 @@ pub(crate) fn caller_kind() -> String {
 pub struct Findings {
     pub(super) subjects: Vec<Subject>,
     pub(super) recheck: Time,
+    pub(super) undecided_until: Option<Time>,
     /// The subject whose reason is wanted. Reasons are formatted only once a violation is recorded.
     pub(super) wanted: Option<Subject>,
     pub(super) reason: Option<String>,
@@ -77,6 +78,7 @@ impl Default for Findings {
         Self {
             subjects: Vec::new(),
             recheck: Time::NEVER,
+            undecided_until: None,
             wanted: None,
             reason: None,
             kind: String::new(),
@@ -141,6 +143,12 @@ impl Findings {
     /// Whether a check has said [`Findings::cannot_see`].
     pub fn is_blind(&self) -> bool {
         self.is_blind
+    }
+
+    /// Says that the invariant will be false at that time unless something changes. The run does not end before then.
+    pub fn undecided_until(&mut self, time: Time) {
+        self.recheck_at(time);
+        self.undecided_until = self.undecided_until.max(Some(time));
     }
 
     /// Asks to be checked again at that time, even if nothing has changed by then.

@@ -64,7 +64,11 @@ impl Watch {
     /// When all running clocks of invariants that are not broken will have run out.
     pub fn last_deadline(&self) -> Option<Time> {
         let looks = self.undecided().filter(|monitor| monitor.is_overdue).map(|monitor| monitor.rests_until);
-        self.undecided().flat_map(|monitor| monitor.gauge.expiries()).chain(looks).max()
+        self.undecided()
+            .flat_map(|monitor| monitor.gauge.expiries())
+            .chain(looks)
+            .chain(self.findings.undecided_until)
+            .max()
     }
 
     pub fn has_stopped_clock(&self) -> bool {
@@ -113,6 +117,7 @@ impl Watch {
         }
         let blame = self.blame(now, stage.driver.borrow().last_change());
         self.findings.recheck = Time::NEVER;
+        self.findings.undecided_until = None;
         match self.meter.as_mut().and_then(|meter| meter.update(stage)) {
             Some(recheck) => self.findings.recheck_at(recheck),
             None => self.meter = None,

@@ -1,6 +1,7 @@
 //! A product's clusters on real processes. What the agents say goes into the ledger, where the model's own conditions
 //! and invariants read it.
 
+pub mod api;
 mod journal;
 mod news;
 mod ops;
@@ -10,51 +11,78 @@ mod terms;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
+use std::sync::{Arc, Mutex};
 
-use churnsim_engine::{Digest, Duration, HostId, Hosts, Ip, Port, Time};
-use churnsim_real::http::{Api, Request};
+use churnsim_engine::{HostId, Hosts, Identity, Ip, Name, Port, Time};
+use churnsim_real::http::{Api, Request, Response};
 use churnsim_real::{Line, Outbox, RealDriver, RealSystem, output_of, write};
 use churnsim_scenario::{Done, Error, Options, Plan, Requirement};
 use serde_json::Value;
 
+use self::api::{StandInKeys, join_name};
+pub use self::ops::{ask_by_requests, send};
 pub use self::poller::PROBE_KEY;
 use self::poller::{News, Probes};
 use self::terms::Terms;
-use super::{Clusters, Operation, Poll, Presence, Product, Verb, World, aftermath, boot, commands};
-use crate::autopilot;
+use super::{Clusters, Poll, Product, Verb, World, aftermath, boot, commands};
 use crate::config::{Config, Role};
-use crate::memberlist::Key;
+use crate::operator::{Answer, Operation, Presence};
 use crate::release::Version;
 
-type Cue<'a, P> = churnsim_real::Cue<'a, RealClusters<P>>;
+pub type Cue<'a, P> = churnsim_real::Cue<'a, RealClusters<P>>;
 
 /// What is particular to a product's real agents: the command line, the config file, and the HTTP API.
+#[allow(async_fn_in_trait, reason = "a run never leaves its thread")]
 pub trait RealProduct: Product {
+    /// What a run keeps that only this product needs.
+    type Kept: Default;
+
     /// The first release whose config files [`RealProduct::config_file`] can write.
     const OLDEST_REAL: Version;
-    /// The first release whose Raft knows `TimeoutNow`.
-    const TRANSFERS_SINCE: Version;
+    /// The first release whose Raft can be sent `TimeoutNow` in plain text, and the byte that opens a Raft stream.
+    const TRANSFERS: Option<(Version, u8)>;
     const HTTP_PORT: Port;
-    /// The path that makes an agent leave.
-    const LEAVE: &str;
-    /// The path of autopilot's settings.
-    const AUTOPILOT: &str;
+    /// The path that makes an agent leave. Without one, it is sent SIGINT.
+    const LEAVE: Option<&str> = None;
+    /// The words before the path of its config file.
+    const COMMAND: [&str; 2];
+    /// What it prints when it acts on a SIGTERM.
+    const STOPPING: &str;
 
-    fn complete_command(command: &mut Command, config: &Path);
+    /// Gives the host what its next process needs besides the config file.
+    fn furnish(_driver: &mut RealDriver<RealClusters<Self>>, _host: HostId) -> Result<(), String> {
+        Ok(())
+    }
 
     /// The file for the process that the ledger has just started. No secret of the user's may be in it.
     fn config_file(ledger: &World<Self>, host: HostId, disk: &Path, keys: &mut StandInKeys) -> Value;
 
     /// Asks only what the agent answers by itself.
-    fn poll(api: &Api, role: Role, ip: Ip) -> Option<Poll<Self>>;
+    fn poll(api: &Api, role: Role, ip: Ip, names: &Names) -> Option<Poll<Self>>;
 
     /// A read of [`PROBE_KEY`], which takes a write's way to the leader. A consistent one needs a quorum too.
     fn probe(is_consistent: bool) -> Request;
 
     /// The operation succeeds if any of these does.
-    fn requests(hosts: &Hosts, operation: &Operation<Self::Operation>) -> Vec<Request>;
+    fn requests(hosts: &Hosts, operation: &Operation<Self::Operation>, keys: &mut StandInKeys) -> Vec<Request>;
 
-    fn parse_autopilot(body: &str) -> Option<autopilot::Config>;
+    /// What gossip calls the member of that name, if it has the config of the agent that is asked.
+    fn name_in_gossip(_config: &Self::Config, name: &str) -> String {
+        name.to_owned()
+    }
+
+    fn answer(operation: &Operation<Self::Operation>, response: Response) -> Answer {
+        api::plain_answer(operation, response)
+    }
+
+    async fn ask(cue: &Cue<'_, Self>, host: HostId, operation: &Operation<Self::Operation>) -> Done<Answer> {
+        ask_by_requests(cue, host, operation).await
+    }
+
+    /// Asks for autopilot's settings.
+    fn autopilot_request() -> Request {
+        Request::get(api::AUTOPILOT)
+    }
 
     /// The nodes that have come into or gone from a leader's catalog between two polls.
     fn catalog_changes<'a>(_old: &'a Self::Polled, _new: &'a Self::Polled) -> Vec<(&'a str, Presence)> {
@@ -63,12 +91,28 @@ pub trait RealProduct: Product {
 }
 
 /// What a real run keeps beside its processes.
-pub struct RealClusters<P> {
+pub struct RealClusters<P: RealProduct> {
+    pub kept: P::Kept,
+    names: Names,
     terms: Terms,
     keys: StandInKeys,
     probes: Probes,
     probed: BTreeMap<HostId, Probed>,
-    product: std::marker::PhantomData<P>,
+}
+
+/// The hosts that Raft knows by name, with their addresses, for the pollers.
+#[derive(Clone, Default)]
+pub struct Names(Arc<Mutex<BTreeMap<String, (Name, Ip)>>>);
+
+impl Names {
+    pub fn get(&self, text: &str) -> Option<(Name, Ip)> {
+        self.0.lock().ok()?.get(text).copied()
+    }
+
+    fn note(&self, hosts: &Hosts, host: HostId) {
+        let Identity { name, ip, .. } = hosts[host].started_as;
+        self.0.lock().into_iter().for_each(|mut names| _ = names.insert(hosts.text(name).to_owned(), (name, ip)));
+    }
 }
 
 /// What it takes to judge the probes of one agent.
@@ -80,35 +124,8 @@ struct Probed {
     is_bootstrap_blocking: bool,
 }
 
-/// Made-up gossip keys, which are equal where the user's are.
-#[derive(Default)]
-pub struct StandInKeys(Vec<Key>);
-
-impl StandInKeys {
-    pub fn of(&mut self, key: Key) -> String {
-        let index = self.0.iter().position(|known| *known == key).unwrap_or_else(|| {
-            self.0.push(key);
-            self.0.len() - 1
-        });
-        // 32 bytes, in base 64.
-        format!("{index:042}A=")
-    }
-}
-
-pub fn go_duration(duration: Duration) -> String {
-    format!("{}us", duration.as_micros())
-}
-
-/// Cloud auto-join and templates become plain names, so that no agent looks for a provider.
-pub fn join_name(entry: &str) -> String {
-    match entry.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c)) {
-        true => entry.to_owned(),
-        false => format!("join-{:x}.test", Digest::of(entry).value()),
-    }
-}
-
 fn can_transfer<P: RealProduct>(system: &Clusters<P>) -> bool {
-    system.clusters.iter().all(|cluster| cluster.version >= P::TRANSFERS_SINCE)
+    system.clusters.iter().all(|cluster| P::TRANSFERS.is_some_and(|(since, _)| cluster.version >= since))
 }
 
 impl<P: RealProduct> RealSystem for RealClusters<P> {
@@ -119,7 +136,10 @@ impl<P: RealProduct> RealSystem for RealClusters<P> {
         let product = P::Config::PRODUCT;
         let said = output_of(binary.arg("version").env("CHECKPOINT_DISABLE", "1"), "")
             .map_err(|why| format!("does not run: {why}"))?;
-        match said.lines().find_map(|line| Version::parse(line.strip_prefix(product)?.split_whitespace().next()?)) {
+        match said
+            .lines()
+            .find_map(|line| Version::parse(line.strip_prefix(product)?.trim_start().split([' ', ',']).next()?))
+        {
             Some(version) if version >= P::OLDEST_REAL => Ok(version.to_string()),
             Some(version) => Err(format!("is {product} {version}; real runs need {} or later", P::OLDEST_REAL)),
             None => Err(format!("is not {product}: `version` does not print `{product} v...`")),
@@ -129,7 +149,10 @@ impl<P: RealProduct> RealSystem for RealClusters<P> {
     fn obstacle(system: &Clusters<P>, requirement: &Requirement<Clusters<P>>) -> Option<(String, &'static str)> {
         match requirement {
             Requirement::Verb(Verb::MakeLeader(_)) if !can_transfer(system) => {
-                let what = format!("`make_leader` needs real agents of {} or later", P::TRANSFERS_SINCE);
+                let what = match P::TRANSFERS {
+                    Some((since, _)) => format!("`make_leader` needs real agents of {since} or later"),
+                    None => format!("real {} cannot be told which server is to lead", P::Config::PRODUCT),
+                };
                 Some((what, "restart the leader, or `drop` its Raft port for a while"))
             }
             Requirement::Verb(Verb::Upgrade(..)) => {
@@ -169,7 +192,8 @@ impl<P: RealProduct> RealSystem for RealClusters<P> {
             keys: StandInKeys::default(),
             probes: Probes::of(plan),
             probed: BTreeMap::new(),
-            product: std::marker::PhantomData,
+            kept: P::Kept::default(),
+            names: Names::default(),
         }
     }
 
@@ -185,7 +209,9 @@ impl<P: RealProduct> RealSystem for RealClusters<P> {
         }
         // No `GOMAXPROCS=1` to save load: with it, Consul 1.7.3 often logs its first SIGTERM and runs on.
         command.envs([("CHECKPOINT_DISABLE", "1"), ("GODEBUG", "netdns=go")]);
-        P::complete_command(command, config);
+        command.args(P::COMMAND).arg(config);
+        driver.system.names.note(driver.ledger.sim.hosts(), host);
+        P::furnish(driver, host)?;
         write(config, &format!("{:#}\n", P::config_file(&driver.ledger, host, &disk, &mut driver.system.keys)))
     }
 
@@ -200,6 +226,7 @@ impl<P: RealProduct> RealSystem for RealClusters<P> {
             driver.ledger.state.fleet[host].role,
             driver.ledger.sim.hosts()[host].started_as.ip,
             driver.system.probes,
+            driver.system.names.clone(),
         );
     }
 
@@ -214,8 +241,10 @@ impl<P: RealProduct> RealSystem for RealClusters<P> {
     fn hosts_file(ledger: &World<P>) -> String {
         let hosts = ledger.sim.hosts();
         let entries = hosts.ids().flat_map(|host| &ledger.state.fleet[host].config.node().retry_join);
-        let names: BTreeSet<&String> = entries.filter(|entry| entry.parse::<Ip>().is_err()).collect();
-        let lines = |name: &String| {
+        let named = hosts.ids().filter(|&host| ledger.state.fleet[host].config.node().is_reached_by_name);
+        let entries = entries.map(String::as_str).chain(named.map(|host| hosts.text(hosts[host].identity.name)));
+        let names: BTreeSet<&str> = entries.filter(|entry| entry.parse::<Ip>().is_err()).collect();
+        let lines = |name: &str| {
             let addresses = ledger.sim.dns().resolve(hosts, name).into_iter();
             addresses.map(|ip| format!("{ip} {}\n", join_name(name))).collect::<String>()
         };
@@ -226,8 +255,7 @@ impl<P: RealProduct> RealSystem for RealClusters<P> {
         match () {
             _ if line.contains(PROBE_KEY) => Line::Ours,
             _ if line.contains("[ERR") || line.contains("No servers available") => Line::Repeated,
-            // "Gracefully shutting down agent", or "Graceful shutdown disabled".
-            _ if line.contains(" Graceful") => Line::Stopping,
+            _ if line.contains(P::STOPPING) => Line::Stopping,
             _ => Line::News,
         }
     }

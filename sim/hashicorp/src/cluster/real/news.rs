@@ -10,7 +10,8 @@ use churnsim_scenario::Driver;
 use super::journal::Record;
 use super::poller::News;
 use super::{RealClusters, RealProduct};
-use crate::cluster::{AgentStatus, ClusterOps, Poll, Report, World, past};
+use crate::cluster::{AgentStatus, ClusterOps, Poll, World, past};
+use crate::operator::Report;
 use crate::raft::{self, Configuration, ServerId};
 use crate::serf::{self, Status};
 
@@ -106,14 +107,14 @@ pub fn read_record<P: RealProduct>(driver: &mut RealDriver<RealClusters<P>>, hos
     report.into_iter().for_each(|report| past::note(&mut driver.ledger, host, &report.into()));
 }
 
-/// A name in Consul's WAN pool has a suffix, and so is not known.
+/// A name in Consul's WAN pool has a suffix that stays, and so is not known.
 fn report_about<P: RealProduct>(
     driver: &mut RealDriver<RealClusters<P>>,
     host: HostId,
     name: &str,
     report: impl FnOnce(Name) -> Report,
 ) {
-    if let Some(name) = driver.hosts().known_name(name) {
+    if let Some(name) = driver.hosts().known_name(P::plain_name(&driver.ledger.system, name)) {
         past::note(&mut driver.ledger, host, &report(name));
     }
 }

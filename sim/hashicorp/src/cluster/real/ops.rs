@@ -4,24 +4,22 @@ use std::io::{self, Read, Write};
 use std::net::TcpStream;
 
 use churnsim_engine::{Duration, HostId, SocketAddr};
-use churnsim_real::http::{Api, Method, Request, Response, StatusCode};
+use churnsim_real::http::{Api, Request, Response};
 use churnsim_real::{RealDriver, output_of, tool, write};
 use churnsim_scenario::{Done, Driver, HostAction};
 use serde_json::{Value, json};
 
-use super::{Cue, RealClusters, RealProduct, can_transfer};
+use super::{Cue, RealClusters, RealProduct, api, can_transfer};
 use crate::autopilot;
 use crate::cluster::commands::refused;
-use crate::cluster::{Answer, ClusterOps, Operation, Refusal, World, boot};
+use crate::cluster::{ClusterOps, World, boot};
+use crate::operator::{Answer, Operation};
 use crate::raft::{Configuration, Server};
 
-/// The product's byte for Raft, Raft's byte for the request, and its header in MessagePack.
-const TIMEOUT_NOW: &[u8] = b"\x01\x03\x81\xafProtocolVersion\x03";
+/// Raft's byte for the request, and its header in MessagePack.
+const TIMEOUT_NOW: &[u8] = b"\x03\x81\xafProtocolVersion\x03";
 /// An election in a transfer takes one round trip. This leaves time to see its result.
 const TRANSFER_PATIENCE: Duration = Duration::secs(3);
-/// What an error says if a pooled connection had died, or an earlier dial failed.
-const BROKEN_CONNECTION: [&str; 6] =
-    ["EOF", "stream closed", "session shutdown", "connection reset", "broken pipe", "lead thread"];
 
 impl<P: RealProduct> ClusterOps<P> for RealDriver<RealClusters<P>> {
     fn ledger(&self) -> &World<P> {
@@ -41,7 +39,12 @@ impl<P: RealProduct> ClusterOps<P> for RealDriver<RealClusters<P>> {
     }
 
     fn write_peers(&mut self, host: HostId, configuration: &Configuration) {
-        let peer = |server: &Server| json!({ "id": server.id.to_string(), "address": server.address.to_string(), "non_voter": false });
+        let address = |server: &Server| match server.name {
+            Some(name) => format!("{}:{}", self.hosts().text(name), P::PORT.0),
+            None => server.address.to_string(),
+        };
+        let peer =
+            |server: &Server| json!({ "id": server.id.to_string(), "address": address(server), "non_voter": false });
         let peers: Value = configuration.servers().iter().map(peer).collect();
         let directory = self.disk(host).join("raft");
         self.attempt(|_| {
@@ -63,20 +66,19 @@ impl<P: RealProduct> ClusterOps<P> for RealDriver<RealClusters<P>> {
     }
 
     async fn ask(cue: &Cue<'_, P>, host: HostId, operation: &Operation<P::Operation>) -> Done<Answer> {
-        let requests = P::requests(cue.world().hosts(), operation);
-        let mut outcome = refused("there is nothing to ask");
-        for request in requests {
-            let answer = send(cue, host, request).await?;
-            outcome = Ok(if let Ok(Ok(value)) = outcome { Ok(value) } else { answer });
-        }
-        outcome
+        P::ask(cue, host, operation).await
     }
 
     async fn leave(cue: &Cue<'_, P>, host: HostId) -> Done {
         let boot = cue.world().hosts()[host].boots;
-        // The agent may exit before it has answered.
-        Self::call(cue, host, move || drop(Api::of(host, P::HTTP_PORT, None).send(&Request::put(P::LEAVE, ""))))
-            .await?;
+        match P::LEAVE {
+            // The agent may exit before it has answered.
+            Some(path) => {
+                Self::call(cue, host, move || drop(Api::of(host, P::HTTP_PORT, None).send(&Request::put(path, ""))))
+                    .await?
+            }
+            None => cue.world().interrupt(host),
+        }
         cue.until(|driver| driver.hosts()[host].has_exited(boot)).await;
         Ok(())
     }
@@ -88,38 +90,54 @@ impl<P: RealProduct> ClusterOps<P> for RealDriver<RealClusters<P>> {
         let of_heir = address_of(heir);
         let follows = |driver: &Self| driver.view().raft(heir).is_some_and(|raft| raft.leader == Some(of_leader));
         // One that does not follow the leader yet may lack entries, and would only unseat it.
-        if cue.within(TRANSFER_PATIENCE, cue.until(follows)).await.is_ok() {
+        if let Some((_, opening)) = P::TRANSFERS
+            && cue.within(TRANSFER_PATIENCE, cue.until(follows)).await.is_ok()
+        {
             // If it fails, the host does not come to lead, and the next try follows.
-            std::thread::spawn(move || tell_to_stand(of_heir.port(P::PORT)));
+            std::thread::spawn(move || tell_to_stand(of_heir.port(P::PORT), opening));
             drop(cue.within(TRANSFER_PATIENCE, cue.until(|driver| driver.view().leading(heir).is_some())).await);
         }
     }
 
     async fn autopilot_config(cue: &Cue<'_, P>, via: HostId) -> Done<Option<autopilot::Config>> {
-        let body = send(cue, via, Request::get(P::AUTOPILOT)).await?.ok().flatten();
-        Ok(body.and_then(|body| P::parse_autopilot(&body)))
+        let body: Option<Value> = send(cue, via, P::autopilot_request()).await?.json();
+        Ok(body.and_then(|body| api::read_autopilot(body.get("data").unwrap_or(&body))))
     }
 }
 
-async fn send<P: RealProduct>(cue: &Cue<'_, P>, host: HostId, request: Request) -> Done<Answer> {
-    let may_find_nothing = request.method == Method::GET;
-    let sent = RealDriver::call(cue, host, move || Api::of(host, P::HTTP_PORT, None).send(&request)).await?;
-    let Response { status, body } =
-        sent.or_else(|error| refused(format!("{} does not answer: {error}", cue.world().ledger.handle(host))))?;
-    Ok(match status {
-        StatusCode::NOT_FOUND if may_find_nothing => Ok(None),
-        _ if status.is_success() => Ok(Some(body.into())),
-        _ => Err(Refusal {
-            status: Some(status.as_u16()),
-            is_broken_connection: status.is_server_error() && BROKEN_CONNECTION.iter().any(|sign| body.contains(sign)),
-            text: body.trim().to_owned(),
-        }),
-    })
+pub async fn ask_by_requests<P: RealProduct>(
+    cue: &Cue<'_, P>,
+    host: HostId,
+    operation: &Operation<P::Operation>,
+) -> Done<Answer> {
+    let requests = {
+        let driver = &mut *cue.world();
+        let World { sim, state, .. } = &mut driver.ledger;
+        let renamed = match *operation {
+            Operation::ForceLeave { name, prune } => {
+                let text = P::name_in_gossip(&state.fleet[host].config, sim.hosts().text(name));
+                Some(Operation::ForceLeave { name: sim.hosts_mut().intern(&text), prune })
+            }
+            _ => None,
+        };
+        P::requests(sim.hosts(), renamed.as_ref().unwrap_or(operation), &mut driver.system.keys)
+    };
+    let mut outcome = refused("there is nothing to ask");
+    for request in requests {
+        let answer = P::answer(operation, send(cue, host, request).await?);
+        outcome = Ok(if let Ok(Ok(value)) = outcome { Ok(value) } else { answer });
+    }
+    outcome
 }
 
-fn tell_to_stand(address: SocketAddr) -> io::Result<()> {
+pub async fn send<P: RealProduct>(cue: &Cue<'_, P>, host: HostId, request: Request) -> Done<Response> {
+    let sent = RealDriver::call(cue, host, move || Api::of(host, P::HTTP_PORT, None).send(&request)).await?;
+    sent.or_else(|error| refused(format!("{} does not answer: {error}", cue.world().ledger.handle(host))))
+}
+
+fn tell_to_stand(address: SocketAddr, opening: u8) -> io::Result<()> {
     let mut stream = TcpStream::connect(address.to_string())?;
     stream.set_read_timeout(Some(std::time::Duration::from_micros(TRANSFER_PATIENCE.as_micros())))?;
-    stream.write_all(TIMEOUT_NOW)?;
+    stream.write_all(&[&[opening], TIMEOUT_NOW].concat())?;
     stream.read(&mut [0; 64]).map(drop)
 }

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use churnsim_engine::Ip;
 use churnsim_real::Outbox;
-use churnsim_real::http::{Api, StatusCode};
+use churnsim_real::http::{Api, Response, StatusCode};
 use churnsim_scenario::{Plan, Requirement};
 
-use super::RealProduct;
+use super::{Names, RealProduct};
+use crate::agent::{LEADER_NOT_TRACKED, NO_LEADER};
 use crate::cluster::{Clusters, Condition, Poll};
 use crate::config::Role;
 
@@ -25,9 +26,6 @@ const PROBE_RETRY: Duration = Duration::from_millis(500);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 /// Bounds the reads that pile up at a paused server.
 const FORWARD_TIMEOUT: Duration = Duration::from_secs(15);
-
-/// A server's own errors. One that it only passes back has a prefix.
-const NO_LEADER: [&str; 2] = ["No cluster leader", "Raft leader not found in server lookup mapping"];
 
 pub enum News<P: RealProduct> {
     Poll(Poll<P>),
@@ -63,9 +61,9 @@ impl Probes {
     }
 }
 
-pub fn start<P: RealProduct>(outbox: &Outbox<News<P>>, role: Role, ip: Ip, probes: Probes) {
+pub fn start<P: RealProduct>(outbox: &Outbox<News<P>>, role: Role, ip: Ip, probes: Probes, names: Names) {
     let api = |timeout| Api::of(outbox.host, P::HTTP_PORT, Some(timeout));
-    keep_polling(outbox, api(LOOK_TIMEOUT), role, ip);
+    keep_polling(outbox, api(LOOK_TIMEOUT), role, ip, names);
     if probes.of_requests {
         keep_probing(outbox, api(PROBE_TIMEOUT));
     }
@@ -74,11 +72,11 @@ pub fn start<P: RealProduct>(outbox: &Outbox<News<P>>, role: Role, ip: Ip, probe
     }
 }
 
-fn keep_polling<P: RealProduct>(outbox: &Outbox<News<P>>, api: Api, role: Role, ip: Ip) {
+fn keep_polling<P: RealProduct>(outbox: &Outbox<News<P>>, api: Api, role: Role, ip: Ip, names: Names) {
     let mut heard = 0;
     let mut had_news = true;
     outbox.repeat(move |outbox| {
-        let poll = P::poll(&api, role, ip);
+        let poll = P::poll(&api, role, ip, &names);
         let is_leaderless = poll.as_ref().is_some_and(|poll| role == Role::Server && poll.leader.is_none());
         let is_answered = poll.map(|poll| outbox.send(News::Poll(poll))).is_some();
         std::thread::sleep(PAUSE);
@@ -107,7 +105,9 @@ fn keep_forwarding<P: RealProduct>(outbox: &Outbox<News<P>>, api: Arc<Api>) {
         std::thread::spawn(move || {
             #[allow(clippy::disallowed_methods, reason = "real processes live on the wall clock")]
             let sent = std::time::Instant::now();
-            let lacked_leader = api.send(&P::probe(false)).is_ok_and(|answer| NO_LEADER.contains(&answer.body.trim()));
+            // An error that a server only passes back has a prefix.
+            let is_own_error = |answer: Response| [NO_LEADER, LEADER_NOT_TRACKED].contains(&answer.text().trim());
+            let lacked_leader = api.send(&P::probe(false)).is_ok_and(is_own_error);
             outbox.send(News::Forward { lacked_leader: lacked_leader.then(|| sent.elapsed()) });
         });
         std::thread::sleep(PROBE_INTERVAL);

@@ -1,0 +1,111 @@
+//! The words that concern the seal and the active node, and how a new cluster is formed.
+
+use churnsim_engine::{Duration, HostId};
+use churnsim_hashicorp::cluster::boot::launch_one_of;
+use churnsim_hashicorp::cluster::commands::{join_by_hand_if_needed, refused, submit};
+use churnsim_hashicorp::cluster::{Absence, ClusterOps, Condition, Cue, Verb};
+use churnsim_hashicorp::operator;
+use churnsim_scenario::{self as scenario, Done, Kind, Nodes, Result, Shape, Word};
+
+use crate::Vault;
+use crate::config::{Seal, VaultConfig};
+use crate::node::{Node, Operation};
+
+/// How long an operator waits for a new node to ask for its keys, and then for it to be unsealed.
+const UNSEAL_PATIENCE: Duration = Duration::secs(15);
+
+pub struct Sealed(pub Nodes);
+
+pub const INIT: Word<Vault, Verb<Node>> = Word {
+    name: "init",
+    doc: "`vault operator init`: the node makes a new cluster of one",
+    shape: Shape::NODE,
+    read: |reader, args| Ok(Verb::Own((Operation::Init, reader.node(args)?))),
+};
+
+pub const UNSEAL: Word<Vault, Verb<Node>> = Word {
+    name: "unseal",
+    doc: "`vault operator unseal` with enough keys, until the node is unsealed. A new node gets 15 s to find its cluster",
+    shape: Shape::NODE,
+    read: |reader, args| Ok(Verb::Own((Operation::Unseal, reader.node(args)?))),
+};
+
+pub const SEAL: Word<Vault, Verb<Node>> = Word {
+    name: "seal",
+    doc: "`vault operator seal`, which a standby refuses",
+    shape: Shape::NODE,
+    read: |reader, args| Ok(Verb::Own((Operation::Seal, reader.node(args)?))),
+};
+
+pub const STEP_DOWN: Word<Vault, Verb<Node>> = Word {
+    name: "step_down",
+    doc: "`vault operator step-down`, through the node. It returns before another node is active",
+    shape: Shape::NODE,
+    read: |reader, args| Ok(Verb::Own((Operation::StepDown, reader.node(args)?))),
+};
+
+pub const SEALED: Word<Vault, Condition<Node>> = Word {
+    name: "sealed",
+    doc: "Each node runs and is sealed, as an uninitialised or removed one is too",
+    shape: Shape::Value(Kind::Nodes),
+    read: |reader, args| Ok(Condition::Own(Sealed(reader.nodes(args)?))),
+};
+
+/// Settles the kind of seal, from the block's key `seal` and from the config's stanza.
+pub fn read_kind(block: &scenario::Node, config: &mut VaultConfig, notes: &mut Vec<String>) -> Result<()> {
+    let choices = [("auto", Seal::Auto), ("shamir", Seal::Shamir)];
+    config.seal = Some(match (block.read("seal", |kind| kind.choice(&choices))?, config.seal) {
+        (Some(given), Some(configured)) if given != configured => {
+            return Err(block
+                .need("seal")?
+                .error("the config's `seal` stanza says otherwise")
+                .help("leave `seal` out"));
+        }
+        (Some(seal), _) | (None, Some(seal)) => seal,
+        (None, None) if config.is_whole => {
+            let note = "the config has no `seal` stanza, so a node that starts must be unsealed by hand".to_owned();
+            notes.extend((!notes.contains(&note)).then_some(note));
+            Seal::Shamir
+        }
+        (None, None) => Seal::Auto,
+    });
+    Ok(())
+}
+
+pub async fn perform<D: ClusterOps<Node>>(cue: &Cue<'_, Node, D>, host: HostId, operation: Operation) -> Done {
+    match operation {
+        Operation::Unseal => unseal(cue, host).await,
+        Operation::Seal => {
+            submit(cue, host, operator::Operation::Own(operation)).await?;
+            cue.until(|driver| driver.view().absence(host).is_some()).await;
+            Ok(())
+        }
+        Operation::Init | Operation::StepDown => submit(cue, host, operator::Operation::Own(operation)).await.map(drop),
+    }
+}
+
+async fn unseal<D: ClusterOps<Node>>(cue: &Cue<'_, Node, D>, host: HostId) -> Done {
+    let has_found_cluster = |driver: &D| driver.view().absence(host) != Some(Absence::Uninitialised);
+    // If it has not, Vault's own refusal follows.
+    drop(cue.within(UNSEAL_PATIENCE, cue.until(has_found_cluster)).await);
+    submit(cue, host, operator::Operation::Own(Operation::Unseal)).await?;
+    let unsealed = cue.within(UNSEAL_PATIENCE, cue.until(|driver| driver.view().absence(host).is_none())).await;
+    unsealed.or_else(|_| refused(format!("{} has its keys, but cannot join", cue.world().hosts().handle(host))))
+}
+
+/// Starts the nodes, initialises the first, and has the others join it.
+pub async fn form_cluster<D: ClusterOps<Node>>(cue: &Cue<'_, Node, D>, servers: &[HostId]) -> Done {
+    for &host in servers {
+        launch_one_of(cue, host, servers.len()).await?;
+    }
+    let first = servers[0];
+    perform(cue, first, Operation::Init).await?;
+    for &host in servers {
+        join_by_hand_if_needed(cue, host, first).await?;
+        if cue.world().view().fleet[host].config.seal() == Seal::Shamir {
+            unseal(cue, host).await?;
+        }
+        cue.until(|driver| driver.view().leading(first).is_some()).await;
+    }
+    Ok(())
+}
