@@ -15,3 +15,4 @@ steps:
   - { until: { voters: 2 }, timeout: 45s, may_fail: true, measure: removed }
   - heal: all
   - { until: { voter: it }, measure: voter again }
+expect: pass

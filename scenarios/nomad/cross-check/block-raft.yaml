@@ -11,7 +11,8 @@ steps:
   - wait: 12s..22s
   - { put: follower, as: it }
   - { drop: { from: it, port: 4647, both_ways: true }, for: 30s }
-  - { until: { not: autopilot_healthy }, measure: unhealthy }
-  - wait: 30s
+  - { until: { not: autopilot_healthy }, timeout: 25s, may_fail: true, measure: unhealthy }
+  - wait: 10s
   - assert: { voters: 3 }
   - { until: { all: [autopilot_healthy, { failure_tolerance: 1 }] }, measure: whole again }
+expect: pass

@@ -15,3 +15,5 @@ steps:
   - { until: { logged: { node: servers, text: removed server with duplicate ID } }, timeout: 70s, may_fail: true, measure: duplicate removed }
   - wait: 30s
   - { assert: { voters: 4 }, may_fail: true, measure: four voters }
+  - destroy: clone
+expect: { holds: [leader_available, requests_succeed, one_leader_per_term] }

@@ -13,3 +13,4 @@ steps:
   - { until: leader, measure: leader }
   - { until: { request_ok: servers }, measure: requests work }
   - get: { node: leader, key: before }
+expect: { violates: [quorum_kept], share: 100%, holds: [leader_available, requests_succeed, voters_match, one_leader_per_term] }

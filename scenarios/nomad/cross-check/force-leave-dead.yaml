@@ -15,3 +15,4 @@ steps:
   - { until: { member: { node: it, status: left } }, measure: left }
   - start: it
   - { until: { voter: it }, measure: voter again }
+expect: pass

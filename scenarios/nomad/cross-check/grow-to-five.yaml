@@ -12,3 +12,4 @@ steps:
   - { add: { servers: 2 }, as: new }
   - { until: { peer: new }, measure: peers }
   - { until: { voters: 5 }, measure: five voters }
+expect: pass

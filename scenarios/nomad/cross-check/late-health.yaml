@@ -1,4 +1,4 @@
-name: A new server that is unhealthy for its first 25 s is promoted at the next tick
+name: A new server that is unhealthy for 16 s is promoted at the next tick
 nomad: { version: 1.11.3 }
 begin: stopped
 aftermath: false
@@ -16,3 +16,4 @@ steps:
   - wait: 16s
   - resume: new
   - { until: { voter: new }, measure: promoted after the thaw }
+expect: pass

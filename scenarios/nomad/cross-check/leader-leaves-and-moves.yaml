@@ -14,3 +14,4 @@ steps:
   - change_ip: old
   - start: old
   - { until: { voter: old }, measure: voter again }
+expect: pass

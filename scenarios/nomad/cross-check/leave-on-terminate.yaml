@@ -16,3 +16,4 @@ steps:
   - put: leader
   - start: [first, second]
   - { until: { voters: 3 }, measure: three voters }
+expect: pass

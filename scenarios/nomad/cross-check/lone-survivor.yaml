@@ -17,3 +17,4 @@ steps:
   - get: { node: kept, key: before }
   - add: { servers: 2 }
   - { until: { voters: 3 }, measure: three voters }
+expect: { violates: [quorum_kept], share: 100%, holds: [leader_available, requests_succeed, voters_match, one_leader_per_term] }

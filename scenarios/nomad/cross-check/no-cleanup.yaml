@@ -15,3 +15,4 @@ steps:
   - assert: { voters: 3 }
   - start: it
   - { until: { failure_tolerance: 1 }, measure: whole again }
+expect: pass

@@ -14,3 +14,4 @@ steps:
   - resume: old
   - { until: { all: [{ voter: servers }, { failure_tolerance: 1 }] }, measure: whole again }
   - get: { node: leader, key: before }
+expect: pass

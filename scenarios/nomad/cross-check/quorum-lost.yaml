@@ -14,3 +14,4 @@ steps:
   - start: down
   - { until: leader, measure: leader }
   - get: { node: leader, key: before }
+expect: { violates: [quorum_kept], share: 100%, holds: [leader_available, requests_succeed, voters_match, one_leader_per_term] }

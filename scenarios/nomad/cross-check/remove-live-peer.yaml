@@ -14,3 +14,4 @@ steps:
   - until: { not: { peer: it } }
   - { until: { peer: it }, measure: peer again }
   - { until: { voter: it }, measure: voter again }
+expect: pass

@@ -16,3 +16,4 @@ steps:
   - get: { node: servers, key: before }
   - wait: 15s
   - assert: { all: [{ voters: 3 }, autopilot_healthy] }
+expect: { violates: [quorum_kept], share: 100%, holds: [leader_available, requests_succeed, voters_match, one_leader_per_term] }

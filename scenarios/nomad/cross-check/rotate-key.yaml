@@ -18,3 +18,4 @@ steps:
   - { add: { servers: 1 }, as: new }
   - { until: { peer: new }, timeout: 15s, may_fail: true, measure: the old key joins }
   - destroy: new
+expect: pass

@@ -13,3 +13,4 @@ steps:
   - { until: leader, measure: new leader }
   - start: old
   - { until: { all: [{ voter: servers }, { failure_tolerance: 1 }] }, measure: whole again }
+expect: pass

@@ -15,3 +15,4 @@ steps:
   - { until: leader, timeout: 30s, may_fail: true, measure: leader }
   - { until: { logged: { node: servers, text: Conflicting address } }, timeout: 10s, may_fail: true, measure: conflict was logged }
   - { until: { all: [{ voter: servers }, { failure_tolerance: 1 }] }, timeout: 3m, may_fail: true, measure: whole again }
+expect: { violates: [quorum_kept], share: 100%, holds: [leader_available, one_leader_per_term] }

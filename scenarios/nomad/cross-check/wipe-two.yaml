@@ -15,3 +15,4 @@ steps:
   - { until: leader, timeout: 30s, may_fail: true, measure: leader }
   - { until: { request_ok: servers }, timeout: 30s, may_fail: true, measure: requests work }
   - { get: { node: leader, key: before }, may_fail: true, measure: old data }
+expect: { violates: [quorum_kept], share: 100%, holds: [leader_available, requests_succeed, voters_match, one_leader_per_term] }

@@ -17,3 +17,4 @@ steps:
   - { add: { servers: 1 }, as: new }
   - { until: { not: { peer: dead } }, measure: dead node removed }
   - { until: { voter: new }, measure: voter }
+expect: pass

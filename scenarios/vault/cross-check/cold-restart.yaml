@@ -13,3 +13,4 @@ steps:
   - start: servers
   - { until: leader, measure: active node }
   - get: { node: leader, key: before }
+expect: { violates: [quorum_kept], share: 100%, holds: [leader_available, requests_succeed, voters_match, one_leader_per_term] }

@@ -15,3 +15,4 @@ steps:
   - { until: leader, measure: active node }
   - { until: { all: [{ voter: servers }, { failure_tolerance: 1 }, autopilot_healthy] }, measure: whole again }
   - get: { node: leader, key: before }
+expect: { violates: [quorum_kept], share: 100%, holds: [leader_available, requests_succeed, voters_match, one_leader_per_term] }

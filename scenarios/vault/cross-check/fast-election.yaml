@@ -13,3 +13,4 @@ steps:
   - { until: leader, measure: new active node }
   - start: old
   - { until: { all: [{ voter: servers }, { failure_tolerance: 1 }, autopilot_healthy] }, measure: whole again }
+expect: pass

@@ -12,3 +12,4 @@ steps:
   - { add: { servers: 2 }, as: new }
   - { until: { not: { any: [{ sealed: s4 }, { sealed: s5 }] } }, measure: unsealed }
   - { until: { voters: 5 }, measure: five voters }
+expect: pass

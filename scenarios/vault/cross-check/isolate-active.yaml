@@ -14,3 +14,4 @@ steps:
   - parallel: [[{ until: { logged: { node: old, text: leadership lost } }, measure: steps down }], [{ until: leader, measure: new active node }], [{ wait: 30s }]]
   - heal: all
   - { until: { all: [{ voter: servers }, { failure_tolerance: 1 }, autopilot_healthy] }, measure: whole again }
+expect: pass

@@ -14,3 +14,4 @@ steps:
   - resume: old
   - { until: { all: [{ voter: servers }, { failure_tolerance: 1 }, autopilot_healthy] }, measure: whole again }
   - get: { node: servers, key: before }
+expect: pass

@@ -18,3 +18,4 @@ steps:
   - { until: { sealed: it }, timeout: 40s, may_fail: true, measure: seals itself }
   - { until: { request_ok: it }, timeout: 5s, may_fail: true, measure: forwards }
   - destroy: it
+expect: pass

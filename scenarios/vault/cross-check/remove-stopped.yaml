@@ -17,3 +17,4 @@ steps:
   - wipe: it
   - start: it
   - { until: { voter: it }, measure: voter again }
+expect: pass

@@ -16,3 +16,4 @@ steps:
   - { get: { node: s1, key: before }, measure: served again }
   - { get: { node: s1, key: after }, may_fail: true, measure: later write is kept }
   - assert: { leader: s1 }
+expect: pass

@@ -15,3 +15,4 @@ steps:
   - { until: { logged: { node: servers, text: removed server with duplicate address } }, measure: old peer removed }
   - assert: { not: { voter: it } }
   - { until: { all: [{ voter: it }, { voters: 3 }] }, measure: voter }
+expect: pass

@@ -14,3 +14,4 @@ steps:
   - wait: 15s..25s
   - for_each: { node: servers, order: leader_last, as: it, steps: [{ restart: it }, { unseal: it }, { until: { all: [{ failure_tolerance: 1 }, { request_ok: servers }] }, measure: back }] }
   - get: { node: leader, key: before }
+expect: pass

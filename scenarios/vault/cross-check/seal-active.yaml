@@ -17,3 +17,4 @@ steps:
   - wait: 10s
   - unseal: old
   - { until: { all: [{ voter: servers }, { failure_tolerance: 1 }, autopilot_healthy] }, measure: whole again }
+expect: pass

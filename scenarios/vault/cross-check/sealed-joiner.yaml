@@ -17,3 +17,4 @@ steps:
   - assert: { all: [{ sealed: new }, { not: { peer: new } }] }
   - { unseal: new, measure: unseal }
   - { until: { voter: new }, measure: voter }
+expect: pass

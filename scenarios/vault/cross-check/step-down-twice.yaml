@@ -16,3 +16,4 @@ steps:
   - { step_down: leader, as: second }
   - until: { not: { leader: second } }
   - { until: leader, measure: active node }
+expect: pass

@@ -16,3 +16,4 @@ steps:
   - { until: { request_ok: servers }, timeout: 60s, may_fail: true, measure: requests work }
   - { until: autopilot_healthy, timeout: 20s, may_fail: true, measure: healthy }
   - destroy: pair
+expect: { violates: [quorum_kept, leader_available, requests_succeed, voters_match], share: 100%, holds: [one_leader_per_term] }
