@@ -181,10 +181,16 @@ impl<P: Process> Sim<P> {
 
     /// The running process that would answer if the process on `from` sent to that address now.
     pub fn answerer(&self, from: HostId, to: SocketAddr, protocol: Protocol) -> Option<(HostId, &P)> {
+        let host = self.reached(from, to, protocol)?;
+        Some((host, self.running(host).filter(|process| process.listens(to.port))?))
+    }
+
+    /// The host that the network would join to `from` at that address now, whatever runs there.
+    #[inline]
+    pub fn reached(&self, from: HostId, to: SocketAddr, protocol: Protocol) -> Option<HostId> {
         let hosts = &self.env.hosts;
         let host = hosts.holder(to.ip).filter(|&host| hosts[from].is_bound() && hosts[host].is_bound())?;
-        let process = self.running(host).filter(|process| process.listens(to.port))?;
-        self.env.network.answers(from, host, protocol, to.port).then_some((host, process))
+        self.env.network.answers(from, host, protocol, to.port).then_some(host)
     }
 
     /// Whether stream data that was lost on the way would get through if it were sent again now.

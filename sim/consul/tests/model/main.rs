@@ -8,11 +8,10 @@ mod properties;
 mod rules;
 mod verbs;
 
-use churnsim_consul::Consul;
 use churnsim_scenario::{Errors, Options, Outcome, Run, Scenario, Source, Systems};
 
 fn try_parse(text: &str) -> Result<Scenario, Errors> {
-    Systems::default().with::<Consul>().parse(&Source::new("test.yaml", text), &[])
+    churnsim_consul::add_to(Systems::default()).parse(&Source::new("test.yaml", text), &[])
 }
 
 fn parse(text: &str) -> Scenario {

@@ -187,7 +187,12 @@ impl<'a, P: Product> Agents<'a, P> {
 
     /// The server that a call from `from` to that address would reach.
     pub fn server_at(self, from: HostId, ip: Ip) -> Option<HostId> {
-        self.sim.answerer(from, ip.port(P::PORT), Protocol::Tcp).map(|(host, _)| host)
+        match self.polled {
+            None => self.sim.answerer(from, ip.port(P::PORT), Protocol::Tcp).map(|(host, _)| host),
+            Some(_) => {
+                self.sim.reached(from, ip.port(P::PORT), Protocol::Tcp).filter(|&host| self.raft(host).is_some())
+            }
+        }
     }
 
     /// The server that `caller` would reach for that entry of a configuration.

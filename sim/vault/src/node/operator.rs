@@ -112,6 +112,7 @@ impl Agent for Node {
             Join(_) | Own(Operation::Unseal) => {
                 match (operation, self.phase) {
                     (Own(_), Phase::Uninitialised) => self.take_keys(cx),
+                    (Own(_), Phase::Joined) => self.await_keyring(cx),
                     (Own(_), Phase::Sealed) => self.unseal(cx),
                     _ => {}
                 }

@@ -75,6 +75,9 @@ impl Node {
     }
 
     pub(super) fn await_keyring(&mut self, cx: &mut Cx) {
+        if self.phase != Phase::Joined {
+            return;
+        }
         if self.raft.as_ref().is_some_and(|raft| raft.state().tables.root_key.is_some()) {
             return self.unseal(cx);
         }

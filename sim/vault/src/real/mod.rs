@@ -43,6 +43,7 @@ impl RealProduct for Node {
     const HTTP_PORT: Port = API_PORT;
     const COMMAND: [&str; 2] = ["server", "-config"];
     const STOPPING: &str = "Vault shutdown triggered";
+    const ECHOES: &[&str] = &["security barrier not initialized", "seal configuration missing"];
 
     fn furnish(driver: &mut RealDriver<RealClusters<Self>>, host: HostId) -> Result<(), String> {
         let disk = driver.made_disk(host)?;

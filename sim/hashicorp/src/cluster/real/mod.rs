@@ -48,6 +48,8 @@ pub trait RealProduct: Product {
     const COMMAND: [&str; 2];
     /// What it prints when it acts on a SIGTERM.
     const STOPPING: &str;
+    /// What it logs only because it is polled.
+    const ECHOES: &[&str] = &[];
 
     /// Gives the host what its next process needs besides the config file.
     fn furnish(_driver: &mut RealDriver<RealClusters<Self>>, _host: HostId) -> Result<(), String> {
@@ -253,7 +255,7 @@ impl<P: RealProduct> RealSystem for RealClusters<P> {
 
     fn sort_line(line: &str) -> Line {
         match () {
-            _ if line.contains(PROBE_KEY) => Line::Ours,
+            _ if line.contains(PROBE_KEY) || P::ECHOES.iter().any(|echo| line.contains(echo)) => Line::Ours,
             _ if line.contains("[ERR") || line.contains("No servers available") => Line::Repeated,
             _ if line.contains(P::STOPPING) => Line::Stopping,
             _ => Line::News,
