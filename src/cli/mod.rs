@@ -42,7 +42,7 @@ enum Command {
     Explore(explore::Args),
     /// Cut a failing scenario down to the steps that matter
     Shrink(shrink::Args),
-    /// Run the same steps on real Consul processes, and compare
+    /// Run the same steps on real Consul, Nomad or Vault processes, and compare
     Real(real::Args),
     /// Validate scenarios without running them
     Check(check::Args),

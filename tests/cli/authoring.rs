@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::Desk;
+use crate::{Desk, PRODUCTS};
 
 fn yaml(text: &str) -> Value {
     let mut value: serde_yaml_ng::Value = serde_yaml_ng::from_str(text).unwrap();
@@ -18,9 +18,9 @@ fn faults(schema: &Value, scenario: &Value) -> Vec<String> {
 #[test]
 fn starters_run_and_replace_nothing() {
     let desk = Desk::new();
-    assert_eq!(["new consul", "new clickhouse"].map(|line| desk.churnsim(line).status), [0; 2]);
+    assert_eq!(PRODUCTS.map(|product| desk.churnsim(&format!("new {product}")).status), [0; 4]);
     let output = desk.churnsim("run");
-    assert!(output.status == 0 && output.stdout.contains("4 of 4 expectations met"), "{}", output.stdout);
+    assert!(output.status == 0 && output.stdout.contains("8 of 8 expectations met"), "{}", output.stdout);
     assert_eq!(desk.churnsim("new consul -").stdout, desk.read("scenarios/consul.yaml"));
     assert_eq!((desk.write("a.yaml", "mine").churnsim("new consul a.yaml").status, &*desk.read("a.yaml")), (2, "mine"));
     assert!(desk.churnsim("new consol").stderr.contains("did you mean `consul`?"));
@@ -30,7 +30,7 @@ fn starters_run_and_replace_nothing() {
 fn every_shipped_scenario_fits_the_schema() {
     let desk = Desk::new();
     let schema = desk.churnsim("schema").json();
-    let starters = ["consul", "clickhouse"].map(|system| format!("@/sim/{system}/src/system/starter.yaml"));
+    let starters = PRODUCTS.map(|system| format!("@/sim/{system}/src/system/starter.yaml"));
     let checked = desk.churnsim(&format!("check @/scenarios {}", starters.join(" ")));
     assert!(jsonschema_valid::Config::from_schema(&schema, None).unwrap().validate_schema().is_ok());
     let paths: Vec<_> =

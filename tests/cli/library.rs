@@ -1,6 +1,6 @@
 //! The scenarios and pages that ship with churnsim.
 
-use crate::{Desk, repository};
+use crate::{Desk, PRODUCTS, repository};
 
 #[test]
 fn every_shipped_scenario_meets_its_expectation() {
@@ -21,6 +21,13 @@ fn safe_procedures_and_runbooks_pass_a_thousand_seeds() {
         let output = Desk::new().churnsim(&line);
         assert_eq!(output.status, 0, "{}", output.both());
     }
+}
+
+#[test]
+fn nomads_and_vaults_safe_procedures_pass_a_thousand_seeds() {
+    let files = "@/scenarios/nomad/safe-procedures.yaml @/scenarios/vault/safe-procedures.yaml";
+    let output = Desk::new().churnsim(&format!("run {files} --seeds 1000"));
+    assert_eq!(output.status, 0, "{}", output.stdout);
 }
 
 #[test]
@@ -73,7 +80,7 @@ fn without_default_features_no_product_is_built() {
     let tree = cargo.args("tree --offline --no-default-features -p churnsim -e normal".split(' ')).output().unwrap();
     let tree = String::from_utf8(tree.stdout).unwrap();
     assert!(tree.contains("churnsim-scenario"), "{tree}");
-    for product in ["consul", "clickhouse", "hashicorp"] {
+    for product in PRODUCTS.into_iter().chain(["hashicorp"]) {
         assert!(!tree.contains(&format!("churnsim-{product}")), "{tree}");
     }
 }

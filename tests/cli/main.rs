@@ -21,6 +21,8 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
+const PRODUCTS: [&str; 4] = ["consul", "nomad", "vault", "clickhouse"];
+
 /// A directory for one test's files and reports.
 struct Desk(TempDir);
 

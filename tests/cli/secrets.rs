@@ -10,6 +10,9 @@ use super::Desk;
 const CLICKHOUSE: &str = "clickhouse: { operator: 0.27.1, manifest: { spec: {} } }\nignore: [settings]";
 const CONSUL: &str = "consul: { version: 1.15.4 }\nignore: [mesh, checks]";
 
+const NOMAD: &str = "nomad: { version: 1.11.3 }\nignore: [integrations]";
+const VAULT: &str = "vault: { version: 2.0.1 }";
+
 #[test]
 fn no_step_shows_what_may_be_a_credential() {
     let sql = |engine| format!("sql: {{ node: hosts, query: \"CREATE TABLE none.t (a Int8) ENGINE = {engine}\" }}");
@@ -22,9 +25,18 @@ fn no_step_shows_what_may_be_a_credential() {
         (CONSUL, "get: { node: s1, key: a, value: HUNTER }".into()),
         (CONSUL, config("{ connect: { ca_config: { PrivateKey: HUNTER } } }")),
         (CONSUL, config("{ service: { name: a, check: { header: { Authorization: [HUNTER] } } } }")),
+        (CONSUL, "keyring: { install: HUNTER }, may_fail: true".into()),
+        (NOMAD, config("{ server: { encrypt: HUNTER }, vault: { token: HUNTER } }")),
+        (VAULT, config("{ seal: { awskms: { secret_key: HUNTER } } }")),
+        (VAULT, config("{ cluster_addr: 'https://u:HUNTER@10.0.0.1:8201' }")),
+        (VAULT, config("{ storage: { raft: { retry_join: { leader_api_addr: s2, leader_client_key: HUNTER } } } }")),
+        (VAULT, config("{ storage: { raft: { retry_join: { auto_join: provider=aws secret_access_key=HUNTER } } } }")),
     ] {
         let desk = Desk::new();
-        desk.write("a.yaml", format!("{system}\nseeds: 1\nsteps: [{step}, assert: {{ not: {{ running: all }} }}]"));
+        desk.write(
+            "a.yaml",
+            format!("{system}\nseeds: 1\nsteps: [{{ {step} }}, assert: {{ not: {{ running: all }} }}]"),
+        );
         let outputs =
             ["replay a.yaml --seed 0", "run a.yaml", "shrink a.yaml --seed 0"].map(|line| desk.churnsim(line));
         assert!(outputs[0].stdout.contains("REDACTED"), "{}{}", outputs[0].stdout, outputs[0].stderr);

@@ -98,9 +98,10 @@ impl Comparison {
     }
 }
 
+/// A directory may lack one of its two tables.
 fn read_table<Row: DeserializeOwned>(path: PathBuf) -> impl Iterator<Item = Row> {
-    let reader = csv::Reader::from_path(path).expect("the table can be read");
-    reader.into_deserialize().map(|row| row.expect("the row is well formed"))
+    let reader = path.exists().then(|| csv::Reader::from_path(path).expect("the table can be read"));
+    reader.into_iter().flat_map(csv::Reader::into_deserialize).map(|row| row.expect("the row is well formed"))
 }
 
 fn simulate(directory: &Path) -> BTreeMap<String, Taken> {

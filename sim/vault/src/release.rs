@@ -17,4 +17,5 @@ churnsim_hashicorp::releases! {
     raft.pre_vote (1, 18, 0);
 
     removed_node_seals (1, 19, 0) "A node that finds itself removed seals itself, and stays out until it is wiped",
+    needs_mlock_decision (1, 20, 0) "A node does not start unless its config has `disable_mlock`",
 }

@@ -18,8 +18,7 @@ pub fn render(ledger: &World<Agent>, host: HostId, disk: &Path, keys: &mut Stand
     let machine = &ledger.state.fleet[host];
     let identity = ledger.sim.hosts()[host].started_as;
     let config = &*machine.config;
-    let mut file = tunables(config);
-    remove_equal(&mut file, &tunables(&AgentConfig::default()));
+    let mut file = changed_tunables(config);
     file["node_name"] = ledger.sim.hosts().text(identity.name).into();
     file["node_id"] = identity.id.to_string().into();
     file["bind_addr"] = identity.ip.to_string().into();
@@ -35,6 +34,13 @@ pub fn render(ledger: &World<Agent>, host: HostId, disk: &Path, keys: &mut Stand
     if config.encrypt != Key::NONE {
         file["encrypt"] = keys.of(config.encrypt).into();
     }
+    file
+}
+
+/// Leaves out the defaults, so that an old release meets no key that it does not know.
+pub(super) fn changed_tunables(config: &AgentConfig) -> Value {
+    let mut file = tunables(config);
+    remove_equal(&mut file, &tunables(&AgentConfig::default()));
     file
 }
 

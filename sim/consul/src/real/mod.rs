@@ -1,6 +1,8 @@
 //! What it takes to run real Consul agents: the command line, the config file, and the HTTP API.
 
 mod agent_config;
+#[cfg(test)]
+mod differential;
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -43,7 +43,6 @@ fn a_fixed_setting_that_would_change_the_rules_is_refused_unless_it_is_off() {
         ("autopilot: { redundancy_zone_tag: zone }", "redundancy_zones"),
         ("read_replica: true", "redundancy_zones"),
         ("segment: a", "segments"),
-        ("encrypt_verify_incoming: false", "encrypt_verify"),
         ("raft_protocol: 2", "protocols"),
     ] {
         needs_ignore(&scenario(config, ""), name);

@@ -4,7 +4,6 @@ mod admission;
 mod config;
 mod impact;
 mod invariants;
-mod properties;
 mod rules;
 mod verbs;
 

@@ -110,3 +110,12 @@ fn a_request_waits_for_a_dial_that_an_earlier_one_began() {
         assert!(took(gap).iter().filter(|took| (*took - wait).abs() < 0.1).count() >= 5, "{gap}: {:?}", took(gap));
     }
 }
+
+/// On 0.5.0 a wiped leader can win its old term again, and so leave followers with entries that it lacks.
+#[test]
+fn a_follower_with_a_longer_log_is_not_idle() {
+    let text = "consul: { version: 0.5.0 }\naftermath: false\nsteps: [{ leave: leader, as: it }, wipe: it, rename: it, start: it, wait: 20m]";
+    let runs: Vec<_> = (0..40).map(|seed| crate::run_seed(text, seed, true)).collect();
+    assert!(runs.iter().any(|run| run.violation("acked_writes_survive").is_some()));
+    assert!(runs.iter().all(|run| run.error.is_none()));
+}

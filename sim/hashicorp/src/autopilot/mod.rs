@@ -162,7 +162,7 @@ impl Autopilot {
             return;
         };
         // The library does not ask for a longer record than it can have kept.
-        let is_young = self.rules.autopilot_library && cx.tick() - self.started <= config.server_stabilization_time;
+        let is_young = self.rules.autopilot_library && cx.tick() - self.started < config.server_stabilization_time;
         let stable_for = if is_young { Duration::ZERO } else { config.server_stabilization_time };
         let is_stable =
             |server: &Server| self.stable_since(server.id).is_some_and(|since| cx.tick() - since >= stable_for);

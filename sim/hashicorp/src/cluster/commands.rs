@@ -17,6 +17,8 @@ const DEFAULT_KEY: &str = "churnsim";
 const RECONNECTIONS: u32 = 2;
 /// What the command takes to start, and to send a small snapshot.
 const UPLOAD_TIME: Duration = Duration::millis(100);
+/// How long a command may take to print its answer and exit, in which followers hear of its change.
+const COMMAND_EXIT: Duration = Duration::millis(50);
 const WRITE_PATIENCE: Duration = Duration::secs(20);
 
 pub fn refused<T>(why: impl ToString) -> Done<T> {
@@ -55,7 +57,10 @@ pub(super) async fn perform<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>, v
         Verb::MakeLeader(nodes) => cue.on_each(&picks[*nodes], |host| make_leader(cue, host)).await?,
         Verb::Put(nodes, pair) => cue.on_each(&picks[*nodes], |host| put(cue, host, pair)).await?,
         Verb::Get(nodes, pair) => cue.on_each(&picks[*nodes], |host| get(cue, host, pair)).await?,
-        Verb::RemovePeer { who, via } => on_members(cue, who, *via, peer_removal).await?,
+        Verb::RemovePeer { who, via } => {
+            on_members(cue, who, *via, peer_removal).await?;
+            drop(cue.within(COMMAND_EXIT, cue.until(|driver| !driver.view().is_spreading_a_change())).await);
+        }
         Verb::RecoverPeers(nodes) => recover_peers(&mut *cue.world(), &picks[*nodes])?,
         Verb::SetAutopilot { settings, via } => set_autopilot(cue, settings, *via).await?,
         Verb::Keyring { change, via } => drop(submit(cue, any_via(cue, *via)?, Operation::Keyring(*change)).await?),

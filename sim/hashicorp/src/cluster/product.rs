@@ -128,7 +128,7 @@ pub trait Product: Agent {
     fn base_config(role: Role, servers: u32) -> Self::Config;
 
     /// Reads the keys of a cluster's block that only this product has, once `config` has been applied.
-    fn read_own_keys(_block: &Node, _config: &mut Self::Config, _notes: &mut Vec<String>) -> Result<()> {
+    fn read_own_keys(_block: &Node, _config: &mut Self::Config) -> Result<()> {
         Ok(())
     }
 

@@ -160,13 +160,14 @@ impl<P: Product> Cluster<P> {
         };
         let [common, of_servers, of_clients] = [layer("config")?, layer("server_config")?, layer("client_config")?];
         let service_name = service_name::<P>(&prefix);
-        let mut config = |own: &Layer<P::Config>, role| {
+        let config = |own: &Layer<P::Config>, role| {
             let mut config = P::base_config(role, servers);
             config.node_mut().retry_join = vec![service_name.clone()];
+            config.node_mut().has_default_join = true;
             common.apply(&mut config);
             own.apply(&mut config);
             localise::<P>(&mut config, &service_name);
-            P::read_own_keys(block, &mut config, notes)?;
+            P::read_own_keys(block, &mut config)?;
             Result::Ok(Arc::new(config))
         };
         let mut cluster = Self {

@@ -209,8 +209,11 @@ pub fn read_via<P: Product>(reader: &mut Reader<Clusters<P>>, args: &Args) -> Re
 }
 
 fn read_keyring<P: Product>(reader: &mut Reader<Clusters<P>>, args: &Args) -> Result<Verb<P>> {
-    let kinds: [(&str, fn(Key) -> KeyChange); 3] =
-        [("install", KeyChange::Install), ("use", KeyChange::Use), ("remove", KeyChange::Remove)];
+    let kinds = [
+        ("install", KeyChange::Install as fn(Key) -> KeyChange),
+        ("use", KeyChange::Use),
+        ("remove", KeyChange::Remove),
+    ];
     let given: Vec<_> = kinds.into_iter().filter_map(|(word, change)| Some((args.get(word)?, change))).collect();
     given.iter().for_each(|(key, _)| key.withhold());
     let [(key, change)] = given[..] else { return Err(args.error("give one of `install`, `use` and `remove`")) };

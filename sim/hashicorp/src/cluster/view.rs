@@ -100,6 +100,12 @@ impl<'a, P: Product> View<'a, P> {
         leaders.max_by_key(|leader| (leader.raft.configuration.voters().count(), leader.raft.term))
     }
 
+    /// Whether a leader's newest configuration is still on its way to a follower.
+    pub fn is_spreading_a_change(self) -> bool {
+        let mut leaders = self.fleet.clusters().filter_map(|cluster| self.leader(cluster));
+        leaders.any(|leader| *leader.configuration != **leader.raft.configuration)
+    }
+
     pub fn leader_of(self, host: HostId) -> Option<Leader<'a, P>> {
         self.leader(self.cluster(host))
     }

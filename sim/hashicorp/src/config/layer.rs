@@ -3,7 +3,7 @@
 use churnsim_scenario::{Caveat, Node, Result, SettingGroup, Settings};
 
 use super::values::split_port;
-use super::{Config, ConfigKey, NodeConfig, Setter, Sort};
+use super::{Config, ConfigKey, Merge, NodeConfig, Setter, Sort};
 use crate::autopilot;
 
 /// Whom a layer is for.
@@ -16,9 +16,9 @@ pub enum Scope {
 /// Settings that have been checked, and can be applied to any configuration.
 #[derive(Clone, Default)]
 pub struct Layer<C> {
-    settings: Vec<(Setter<C>, Node)>,
+    settings: Vec<(&'static str, Setter<C>, Node)>,
     sets_join_list: bool,
-    join_addresses: Vec<Node>,
+    pub join_addresses: Vec<Node>,
     /// The values that the model does not read, or reads only in part.
     pub unread: Settings,
     /// The keys whose values are or hold `null`, with which an author may mean to take a setting away.
@@ -72,6 +72,11 @@ impl<C: Config> Layer<C> {
         self.alone().node().clone()
     }
 
+    /// Its last value for a key that the model reads.
+    pub fn get(&self, path: &str) -> Option<&Node> {
+        self.settings.iter().rfind(|(own, ..)| *own == path).map(|(.., value)| value)
+    }
+
     /// A refusal for each join address with another port than this one, where no agent would answer.
     pub fn refuse_other_join_ports(&self, port: &str) -> impl Iterator<Item = Caveat> {
         let is_elsewhere = move |address: &&Node| split_port(address.key().trim()).1.is_some_and(|own| own != port);
@@ -84,8 +89,9 @@ impl<C: Config> Layer<C> {
     pub fn apply(&self, config: &mut C) {
         if self.sets_join_list {
             config.node_mut().retry_join.clear();
+            config.node_mut().has_default_join = false;
         }
-        for (set, value) in &self.settings {
+        for (_, set, value) in &self.settings {
             set(config, value).expect("the value was checked when it was read");
         }
     }
@@ -145,16 +151,22 @@ impl<C: Config> Layer<C> {
                     config.node_mut().keeps_id = true;
                     Ok(())
                 };
-                self.settings.push((keep, value.clone()));
+                self.settings.push((key.path, keep, value.clone()));
                 return Ok(());
             }
             Sort::JoinList => {
                 self.sets_join_list = true;
                 self.join_addresses.extend_from_slice(value.one_or_many());
             }
-            _ => C::note_unread_parts(key.path, value, &mut self.unread)?,
+            _ => {}
         }
-        self.settings.push((key.set, value.clone()));
+        C::note_unread_parts(key.path, value, &mut self.unread)?;
+        match C::merge(key.path) {
+            Merge::AnyTrue if self.get(key.path).map(Node::flag).transpose()? == Some(true) => return Ok(()),
+            Merge::Last => self.settings.retain(|(path, ..)| *path != key.path),
+            Merge::AnyTrue | Merge::InTurn => {}
+        }
+        self.settings.push((key.path, key.set, value.clone()));
         Ok(())
     }
 }

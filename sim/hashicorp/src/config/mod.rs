@@ -37,6 +37,8 @@ pub struct NodeConfig {
     /// Whether Raft knows it by its host's name, and not by an address.
     pub is_reached_by_name: bool,
     pub retry_join: Vec<String>,
+    /// Whether the join list is churnsim's, as the user's keys have none.
+    pub has_default_join: bool,
     pub autopilot: autopilot::Config,
 }
 
@@ -49,7 +51,15 @@ impl NodeConfig {
             address: None,
             is_reached_by_name: false,
             retry_join: Vec::new(),
+            has_default_join: false,
             autopilot,
+        }
+    }
+
+    /// For a config which shows that its node joins only as it is told to.
+    pub fn drop_default_join(&mut self) {
+        if std::mem::take(&mut self.has_default_join) {
+            self.retry_join.clear();
         }
     }
 }
@@ -77,6 +87,15 @@ pub enum Sort {
     Identity,
     /// From the files of one directory these add up. A later layer replaces them.
     JoinList,
+}
+
+/// What a product makes of a key that several files of one config have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Merge {
+    /// Each value is applied in turn, so lists add up.
+    InTurn,
+    Last,
+    AnyTrue,
 }
 
 /// Makes a [`ConfigKey`]: `key!("retry_max", retry_max = Node::count)`, with a [`Sort`] after the path if it is not plain.
@@ -110,6 +129,10 @@ pub trait Config: Clone + Default + Send + Sync + 'static {
     fn node(&self) -> &NodeConfig;
 
     fn node_mut(&mut self) -> &mut NodeConfig;
+
+    fn merge(_path: &str) -> Merge {
+        Merge::InTurn
+    }
 
     /// Notes the parts of a modelled key's value that the model does not read.
     fn note_unread_parts(_path: &str, _value: &Node, _unread: &mut Settings) -> Result<()> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use churnsim_engine::Duration;
 use churnsim_hashicorp::config::values::{self, positive, unless_zero};
-use churnsim_hashicorp::config::{Config, ConfigKey, NodeConfig};
+use churnsim_hashicorp::config::{Config, ConfigKey, Merge, NodeConfig};
 use churnsim_hashicorp::memberlist::Key;
 use churnsim_hashicorp::{autopilot, key};
 use churnsim_scenario::{Node, Result, SettingGroup};
@@ -54,6 +54,7 @@ impl Config for ServerConfig {
         key!("bind_addr" Address, values::set_address),
         key!("advertise.rpc" Address, values::set_address),
         key!("advertise.serf" Address, values::set_address),
+        key!("consul" Secret, read_consul),
         key!("leave_on_terminate", leave_on_terminate = Node::flag),
         key!("server.bootstrap_expect", bootstrap_expect = |node| node.count_in(0..=10_000)),
         key!("server.raft_multiplier", raft_multiplier = |node| unless_zero(node.count_in(0..=10), 1)),
@@ -94,6 +95,24 @@ impl Config for ServerConfig {
     fn node_mut(&mut self) -> &mut NodeConfig {
         &mut self.node
     }
+
+    fn merge(path: &str) -> Merge {
+        match path {
+            "leave_on_terminate" | "server.rejoin_after_leave" => Merge::AnyTrue,
+            "server.server_join.retry_join" | "server.server_join.start_join" => Merge::Last,
+            _ => Merge::InTurn,
+        }
+    }
+}
+
+/// The default join list stands for finding the other servers through Consul.
+fn read_consul(config: &mut ServerConfig, blocks: &Node) -> Result<()> {
+    for flag in blocks.one_or_many().iter().filter_map(|block| block.get("server_auto_join")) {
+        if !flag.flag()? {
+            config.node.drop_default_join();
+        }
+    }
+    Ok(())
 }
 
 fn read_retry_interval(node: &Node) -> Result<Duration> {

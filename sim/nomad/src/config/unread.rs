@@ -89,7 +89,18 @@ pub const GROUPS: &[SettingGroup] = &[
          autopilot.enable_custom_upgrades",
     ),
     SettingGroup::new("protocols", Decisive, "older protocols have other rules", "server.raft_protocol=3"),
-    SettingGroup::new("join_ports", Decisive, "A join address with another port than `ports.serf`", ""),
+    SettingGroup::new(
+        "join_lists",
+        Decisive,
+        "`server.retry_join` beside that of `server_join`, with which Nomad does not start",
+        "",
+    ),
+    SettingGroup::new(
+        "join_ports",
+        Decisive,
+        "A join address or an advertised one, with another port than `ports` has",
+        "",
+    ),
     SettingGroup::new(
         UPGRADE_PATH,
         Decisive,

@@ -1,5 +1,7 @@
 //! Nomad as scenarios see it. It has no words or checks of its own.
 
+mod config;
+
 use std::convert::Infallible;
 
 use churnsim_engine::{HostId, Port, Time};
@@ -101,8 +103,7 @@ impl Product for Server {
     }
 
     fn caveats(cluster: &Cluster<Self>, layer: &Layer<ServerConfig>, _: Option<Role>) -> Vec<Caveat> {
-        let settings = cluster.unread_settings(Role::Server, "");
-        layer.refuse_other_join_ports(settings.get("ports.serf").map_or("4648", |port| port.key().trim())).collect()
+        config::caveats(cluster, layer)
     }
 
     fn upgrade_obstacle(from: Version, to: Version, _: Edition) -> Option<String> {

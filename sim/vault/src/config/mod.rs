@@ -8,7 +8,7 @@ use churnsim_engine::{Digest, Duration, NodeId};
 use churnsim_hashicorp::config::values::{self, positive, split_port, unless_zero};
 use churnsim_hashicorp::config::{Config, ConfigKey, NodeConfig};
 use churnsim_hashicorp::{autopilot, key};
-use churnsim_scenario::{Node, Result, SettingGroup, Value};
+use churnsim_scenario::{Node, Result, SettingGroup, Settings, Value};
 
 /// Vault keeps these in its storage, and has no file form for them.
 pub const AUTOPILOT: autopilot::Config = autopilot::Config {
@@ -29,7 +29,11 @@ pub enum Seal {
 pub struct VaultConfig {
     pub node: NodeConfig,
     /// `None` if no `seal` stanza says.
-    pub seal: Option<Seal>,
+    pub seal_stanza: Option<Seal>,
+    /// What the scenario's own key `seal` says.
+    pub declared_seal: Option<Seal>,
+    /// Whether it has `disable_mlock`, with either value.
+    pub decides_mlock: bool,
     /// Whether it has a listener, and so is a whole config and not just a few keys.
     pub is_whole: bool,
     pub performance_multiplier: u32,
@@ -37,14 +41,25 @@ pub struct VaultConfig {
 
 impl VaultConfig {
     pub fn seal(&self) -> Seal {
-        self.seal.unwrap_or(Seal::Shamir)
+        self.stated_seal().unwrap_or(if self.is_whole { Seal::Shamir } else { Seal::Auto })
+    }
+
+    pub fn stated_seal(&self) -> Option<Seal> {
+        self.seal_stanza.or(self.declared_seal)
     }
 }
 
 /// Vault's own defaults.
 impl Default for VaultConfig {
     fn default() -> Self {
-        Self { node: NodeConfig::new(AUTOPILOT), seal: None, is_whole: false, performance_multiplier: 5 }
+        Self {
+            node: NodeConfig::new(AUTOPILOT),
+            seal_stanza: None,
+            declared_seal: None,
+            decides_mlock: false,
+            is_whole: false,
+            performance_multiplier: 5,
+        }
     }
 }
 
@@ -63,8 +78,9 @@ impl Config for VaultConfig {
     const PRODUCT: &str = "Vault";
     const KEYS: &[ConfigKey<Self>] = &[
         key!("cluster_addr" Secret, node.is_reached_by_name = is_name),
-        key!("listener" Secret, is_whole = |_| Ok(true)),
-        key!("seal" Secret, seal = read_seal),
+        key!("disable_mlock", decides_mlock = |node| node.flag().map(|_| true)),
+        key!("listener" Secret, take_as_whole),
+        key!("seal" Secret, seal_stanza = read_seal),
         key!("storage.raft.node_id" Identity, node.id = read_id),
         key!("storage.raft.performance_multiplier", performance_multiplier = |node| node.count_in(1..=100)),
         key!("storage.raft.retry_join" JoinList, add_join_blocks),
@@ -85,6 +101,24 @@ impl Config for VaultConfig {
     fn node_mut(&mut self) -> &mut NodeConfig {
         &mut self.node
     }
+
+    /// Those are the certificates of a join.
+    fn note_unread_parts(path: &str, value: &Node, unread: &mut Settings) -> Result<()> {
+        let blocks = value.one_or_many().iter().filter(|_| path == "storage.raft.retry_join");
+        for (key, value) in blocks.filter_map(|block| block.entries().ok()).flatten() {
+            if !["leader_api_addr", "auto_join"].contains(&key.key()) {
+                unread.add(&format!("{path}.{}", key.key()), value);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Vault has no option for joining, so a whole config without `retry_join` means joining by hand.
+fn take_as_whole(config: &mut VaultConfig, _: &Node) -> Result<()> {
+    config.is_whole = true;
+    config.node.drop_default_join();
+    Ok(())
 }
 
 /// A duration in whole seconds, which may be a bare number.
@@ -98,16 +132,15 @@ fn read_id(node: &Node) -> Result<Option<NodeId>> {
     Ok(values::name(node)?.map(|text| NodeId::parse(&text).unwrap_or(NodeId(Digest::of(&text).value()))))
 }
 
-/// The host of a URL.
-fn host_of(url: &str) -> &str {
+pub fn host_and_port(url: &str) -> (&str, Option<&str>) {
     let address = url.trim().split_once("://").map_or(url.trim(), |(_, rest)| rest);
     let authority = address.split('/').next().unwrap_or_default();
-    split_port(authority.rsplit('@').next().unwrap_or_default()).0
+    split_port(authority.rsplit('@').next().unwrap_or_default())
 }
 
 /// A template gives an address.
 fn is_name(node: &Node) -> Result<bool> {
-    let host = host_of(node.text()?).trim_matches(['[', ']']);
+    let host = host_and_port(node.text()?).0.trim_matches(['[', ']']);
     Ok(!host.is_empty() && !host.contains("{{") && host.parse::<IpAddr>().is_err())
 }
 
@@ -127,7 +160,7 @@ fn read_seal(node: &Node) -> Result<Option<Seal>> {
 fn add_join_blocks(config: &mut VaultConfig, node: &Node) -> Result<()> {
     for block in node.one_or_many() {
         let address = match (block.get("leader_api_addr"), block.get("auto_join")) {
-            (Some(url), None) => Node::new(Value::Scalar(host_of(url.text()?).to_owned()), url.span.clone()),
+            (Some(url), None) => Node::new(Value::Scalar(host_and_port(url.text()?).0.to_owned()), url.span.clone()),
             (None, Some(auto_join)) => auto_join.clone(),
             _ => return Err(block.error("a `retry_join` block needs either `leader_api_addr` or `auto_join`")),
         };

@@ -55,14 +55,22 @@ pub const GROUPS: &[SettingGroup] = &[
         "host_addresses",
         Fixed,
         "Each host is taken to give its own address or name, and valid certificates. To move one, use `change_ip`",
-        "api_addr cluster_addr listener cluster_cipher_suites",
+        "api_addr cluster_addr storage.raft.cluster_addr listener cluster_cipher_suites",
     ),
-    SettingGroup::new("seal", Fixed, "The kind of seal is read. A migration to another is not modelled", "seal"),
+    SettingGroup::new(
+        "join_tls",
+        Fixed,
+        "The certificates of a join, which are taken to be valid",
+        "storage.raft.retry_join.*",
+    ),
+    SettingGroup::new("join_ports", Decisive, "A join address with a port on which no listener answers", ""),
+    SettingGroup::new("seal_migration", Decisive, "the keys would move to another seal", "seal.*.disabled"),
+    SettingGroup::new("seal", Fixed, "The kind of seal is read, and its key service is taken to answer", "seal"),
     SettingGroup::new(
         "process",
         Fixed,
-        "Memory, plugins and endpoints",
-        "disable_mlock plugin_directory plugin_tmpdir plugin_file_permissions plugin_file_uid raw_storage_endpoint \
+        "Plugins and endpoints",
+        "plugin_directory plugin_tmpdir plugin_file_permissions plugin_file_uid raw_storage_endpoint \
          introspection_endpoint default_max_request_duration experiments enable_unauthenticated_access \
          service_registration cloud",
     ),
@@ -72,7 +80,7 @@ pub const GROUPS: &[SettingGroup] = &[
         "Licences and Enterprise's features",
         "license_path license_entitlement disable_performance_standby disable_sealwrap disable_indexing \
          disable_sentinel_trace enable_multiseal administrative_namespace_path entropy replication sentinel kms_library \
-         adaptive_overload_protection autopilot.disable_upgrade_migration",
+         adaptive_overload_protection",
     ),
     SettingGroup::new(
         "other_storage",
@@ -96,5 +104,10 @@ pub const GROUPS: &[SettingGroup] = &[
          storage.raft.apply_delay storage.raft.snapshot_delay",
     ),
     SettingGroup::new(UPGRADE_PATH, Decisive, "An `upgrade` to an older release, which HashiCorp does not support", ""),
-    UPGRADE_MIGRATION,
+    SettingGroup::new(
+        UPGRADE_MIGRATION.name,
+        Harmless,
+        "An `upgrade` of Enterprise nodes is refused, as their autopilot moves the votes. Ignore that once you have set",
+        "autopilot.disable_upgrade_migration",
+    ),
 ];

@@ -117,7 +117,11 @@ impl Node {
                 self.stop_being_active(cx, Purpose::StepDown);
                 Output::Nothing
             }
-            Request::Challenge => Output::Nothing,
+            Request::Challenge(seal) if seal != self.config.seal() => {
+                let mismatch = Failure::new(500, "mismatching seal types between raft leader and follower");
+                return self.answer(cx, caller, Err(mismatch));
+            }
+            Request::Challenge(_) => Output::Nothing,
             Request::Answer(server) => {
                 self.followers.welcome(cx, server);
                 return self.admit(cx, server, caller);

@@ -67,7 +67,7 @@ impl Node {
                 "core: attempting to join possible raft leader node: leader_addr=http://{}",
                 ip.port(API_PORT)
             );
-            self.call_api(cx, ip, Request::Challenge, Purpose::Challenge(self.join.attempt, ip));
+            self.call_api(cx, ip, Request::Challenge(self.config.seal()), Purpose::Challenge(self.join.attempt, ip));
         }
         if addresses.is_empty() {
             self.fail_join(cx, NO_CHALLENGE);

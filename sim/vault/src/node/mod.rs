@@ -73,6 +73,7 @@ pub struct Node {
     pub raft: Option<Raft>,
     pub autopilot: Autopilot,
     pub followers: Followers,
+    pub audit: seal::Audit,
     duty: Duty,
     /// The active node to which a standby last connected.
     connected_to: Option<Advertisement>,
@@ -89,6 +90,7 @@ pub struct Node {
 #[derive(Default)]
 struct Alarms {
     end_of_long_timeouts: Alarm,
+    audit: Alarm,
     retry_join: Alarm,
     duty: Alarm,
     refresh: Alarm,

@@ -14,10 +14,11 @@ use churnsim_hashicorp::store::Store;
 use churnsim_hashicorp::transport::{Calls, Pooling};
 
 use super::active::Purpose;
+use super::seal::Audit;
 use super::tables::Tables;
 use super::wire::{Caller, Failure, NO_ACTIVE_NODE, Reply, Request, SEALED, Timer};
 use super::{API_PORT, CLUSTER_PORT, Cx, Disk, Node, Phase, Raft};
-use crate::config::{AUTOPILOT, VaultConfig};
+use crate::config::{AUTOPILOT, Seal, VaultConfig};
 use crate::release::Behaviour;
 
 const REMOVED: &str = "node has been removed from the HA cluster. All vault data for this node must be cleaned up before \
@@ -48,6 +49,7 @@ impl Agent for Node {
             raft: None,
             autopilot: Autopilot::start(cx, machine.rules.autopilot, AUTOPILOT),
             followers: Default::default(),
+            audit: Audit::start(cx.tick()),
             duty: Default::default(),
             connected_to: None,
             join: Default::default(),
@@ -67,6 +69,9 @@ impl Agent for Node {
     }
 
     fn start_error(machine: &Machine<Self>, disk: &Disk, _: Time) -> Option<String> {
+        if machine.rules.needs_mlock_decision && machine.config.is_whole && !machine.config.decides_mlock {
+            return Some("disable_mlock must be configured 'true' or 'false'".to_owned());
+        }
         disk.raft.start_error(&machine.rules.raft).map(str::to_owned)
     }
 
@@ -108,6 +113,9 @@ impl Agent for Node {
             Own(Operation::Unseal) if self.is_removed() => refuse(self, cx, 500, "node was removed from a HA cluster"),
             Own(Operation::Unseal) if is_new && !self.has_challenge() => {
                 refuse(self, cx, 400, "Vault is not initialized")
+            }
+            Own(Operation::Unseal) if self.phase == Phase::Joined && self.config.seal() == Seal::Auto => {
+                refuse(self, cx, 500, "failed to obtain seal/recovery configuration")
             }
             Join(_) | Own(Operation::Unseal) => {
                 match (operation, self.phase) {

@@ -29,16 +29,22 @@ pub enum Phase {
     /// It has joined, and waits for Raft to bring the keyring.
     Joined,
     Sealed,
-    Unsealed(Unsealed),
+    /// With the key under which it found its storage.
+    Unsealed(Option<RootKey>),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Unsealed {
+/// The loop that looks every second, while Raft runs, whether the node has been removed.
+pub struct Audit {
     since: Tick,
-    root_key: Option<RootKey>,
-    /// Whether its own configuration has listed it since.
+    /// Whether a look has found the node in its own configuration.
     was_member: bool,
-    pub is_audit_due: bool,
+    pub is_due: bool,
+}
+
+impl Audit {
+    pub fn start(now: Tick) -> Self {
+        Self { since: now, was_member: false, is_due: false }
+    }
 }
 
 impl Node {
@@ -100,7 +106,7 @@ impl Node {
             self.end_long_timeouts(cx);
         }
         let root_key = self.raft.as_ref().and_then(|raft| raft.state().tables.root_key);
-        self.phase = Phase::Unsealed(Unsealed { since: cx.tick(), root_key, was_member: false, is_audit_due: false });
+        self.phase = Phase::Unsealed(root_key);
         log!(cx, Info, "core: vault is unsealed");
         fact!(cx, Fact::detail("is unsealed").reads([Key::own(PROCESS)]).writes([Key::own(PROCESS)]));
         self.begin_standby(cx);
@@ -133,14 +139,11 @@ impl Node {
     pub(super) fn watch_own_state(&mut self, cx: &mut Cx) {
         let Some(raft) = &self.raft else { return };
         let is_member = raft.configuration().server(self.me.id).is_some();
-        if let Phase::Unsealed(unsealed) = &mut self.phase {
-            unsealed.was_member |= is_member;
-            let is_out = unsealed.was_member && !is_member && self.rules.removed_node_seals;
-            let has_other_key = unsealed.root_key != raft.state().tables.root_key;
-            if (is_out || has_other_key) && !std::mem::replace(&mut unsealed.is_audit_due, true) {
-                let wait = if is_out { unsealed.since.until_next(AUDIT_INTERVAL, cx.tick()) } else { AUDIT_INTERVAL };
-                cx.set_timer(wait, Timer::Audit);
-            }
+        let has_news = self.rules.removed_node_seals && is_member != self.audit.was_member;
+        let has_other_key = matches!(self.phase, Phase::Unsealed(key) if key != raft.state().tables.root_key);
+        if (has_news || has_other_key) && !std::mem::replace(&mut self.audit.is_due, true) {
+            let wait = if has_news { self.audit.since.until_next(AUDIT_INTERVAL, cx.tick()) } else { AUDIT_INTERVAL };
+            cx.set_alarm(&mut self.alarms.audit, wait, Timer::Audit);
         }
         if raft.timeout() > self.raft_config().timeout && !raft.is_follower() {
             self.end_long_timeouts(cx);
@@ -149,11 +152,16 @@ impl Node {
 
     /// Seals a node that has been removed, or whose storage a restore has put under another key.
     pub(super) fn audit(&mut self, cx: &mut Cx) {
-        let (Some(raft), Phase::Unsealed(unsealed)) = (&self.raft, &mut self.phase) else { return };
-        unsealed.is_audit_due = false;
+        let Some(raft) = &self.raft else { return };
+        let is_member = raft.configuration().server(self.me.id).is_some();
+        self.audit.is_due = false;
+        self.audit.was_member |= is_member;
         let stored_key = raft.state().tables.root_key;
-        let has_other_key = std::mem::replace(&mut unsealed.root_key, stored_key) != stored_key;
-        if self.rules.removed_node_seals && unsealed.was_member && raft.configuration().server(self.me.id).is_none() {
+        let has_other_key = match &mut self.phase {
+            Phase::Unsealed(key) => std::mem::replace(key, stored_key) != stored_key,
+            _ => false,
+        };
+        if self.rules.removed_node_seals && self.audit.was_member && !is_member {
             self.mark_removed(cx);
         } else if has_other_key && self.config.seal() == Seal::Shamir {
             log!(cx, Info, "core: failed to perform key upgrades, sealing");
@@ -183,6 +191,7 @@ impl Node {
             let wait = config.timeout + cx.rng().up_to(config.timeout);
             cx.set_alarm(&mut self.alarms.end_of_long_timeouts, wait, Timer::EndOfLongTimeouts);
         }
+        self.audit = Audit::start(cx.tick());
         cx.report(Report::Local);
         let stable = std::mem::take(&mut self.disk.raft);
         self.raft.insert(Raft::start(cx, self.rules.raft, config, stable, Store::new(Tables::default())))
@@ -190,6 +199,7 @@ impl Node {
 
     fn stop_raft(&mut self, cx: &mut Cx) {
         self.drop_duty(cx);
+        cx.cancel(&mut self.alarms.audit);
         cx.cancel(&mut self.alarms.end_of_long_timeouts);
         self.raft.iter_mut().for_each(|raft| raft.shut_down(cx));
         self.settle(cx);

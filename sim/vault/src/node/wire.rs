@@ -45,7 +45,8 @@ pub enum Request {
     Save,
     Restore(Archive),
     /// The two halves of a join.
-    Challenge,
+    /// With the joining node's kind of seal.
+    Challenge(crate::config::Seal),
     Answer(Server),
     /// A standby's heartbeat, with the last entry that it has applied.
     Echo(ServerId, Term, Index),

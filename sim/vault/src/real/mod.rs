@@ -196,7 +196,8 @@ async fn init(cue: &Cue<'_, Node>, host: HostId) -> Done<Response> {
 /// Tries the newest key of the node's own cluster first. After a restore, an older one is the right one.
 async fn unseal(cue: &Cue<'_, Node>, host: HostId) -> Done<Response> {
     let mut keys = cue.world().system.kept.keys.clone();
-    keys.sort_by_key(|(maker, _)| cue.world().view().cluster(*maker) == cue.world().view().cluster(host));
+    let cluster_of = |host| cue.world().view().cluster(host);
+    keys.sort_by_key(|(maker, _)| cluster_of(*maker) == cluster_of(host));
     loop {
         let key = keys.pop().map(|(_, key)| key).unwrap_or_else(|| "0".repeat(64));
         let response = send(cue, host, Request::put("sys/unseal", json!({ "key": key }))).await?;

@@ -33,8 +33,9 @@ fn is_node_idle(view: View, sim: &Sim<Node>, host: HostId, node: &Node) -> bool 
     let is_phase_idle = || match (node.phase, &node.raft) {
         (Phase::Uninitialised, _) => node.awaits_keys() || !could_join(view, sim, host, node),
         (Phase::Sealed, _) => true,
+        _ if node.audit.is_due => false,
         (Phase::Joined, Some(raft)) => raft.state().tables.root_key.is_none(),
-        (Phase::Unsealed(unsealed), Some(raft)) if !unsealed.is_audit_due && raft.is_at_rest() => match node.tenure() {
+        (Phase::Unsealed(_), Some(raft)) if raft.is_at_rest() => match node.tenure() {
             Some(_) => is_autopilot_idle(view, host, node, raft),
             None => node.is_connected() && !would_learn_of_removal(view, host, node),
         },

@@ -1,5 +1,6 @@
 //! Vault as scenarios see it: what it adds to the words and checks that all products on Raft share.
 
+mod config;
 mod diagnosis;
 mod idle;
 mod seal;
@@ -16,7 +17,7 @@ use churnsim_scenario::{
 };
 use serde_json::{Map, Value};
 
-use crate::config::{AUTOPILOT, VaultConfig};
+use crate::config::VaultConfig;
 use crate::node::{API_PORT, Branch, CLUSTER_PORT, Node, Operation};
 use crate::{Vault, release};
 
@@ -105,16 +106,12 @@ impl Product for Node {
         VaultConfig::default()
     }
 
-    fn read_own_keys(block: &scenario::Node, config: &mut VaultConfig, notes: &mut Vec<String>) -> Result<()> {
-        if config.node.autopilot != AUTOPILOT {
-            let error = block.get("config").unwrap_or(block).error("Vault reads no `autopilot` settings from a config");
-            return Err(error.help("begin the steps with `set_autopilot`"));
-        }
-        seal::read_kind(block, config, notes)
+    fn read_own_keys(block: &scenario::Node, config: &mut VaultConfig) -> Result<()> {
+        config::read_own_keys(block, config)
     }
 
-    fn caveats(_: &Cluster<Self>, _: &Layer<VaultConfig>, _: Option<Role>) -> Vec<Caveat> {
-        Vec::new()
+    fn caveats(cluster: &Cluster<Self>, layer: &Layer<VaultConfig>, _: Option<Role>) -> Vec<Caveat> {
+        config::caveats(cluster, layer)
     }
 
     /// HashiCorp supports upgrades across any number of releases.

@@ -5,10 +5,10 @@ use churnsim_hashicorp::cluster::boot::launch_one_of;
 use churnsim_hashicorp::cluster::commands::{join_by_hand_if_needed, refused, submit};
 use churnsim_hashicorp::cluster::{Absence, ClusterOps, Condition, Cue, Verb};
 use churnsim_hashicorp::operator;
-use churnsim_scenario::{self as scenario, Done, Kind, Nodes, Result, Shape, Word};
+use churnsim_scenario::{Done, Kind, Nodes, Shape, Word};
 
 use crate::Vault;
-use crate::config::{Seal, VaultConfig};
+use crate::config::Seal;
 use crate::node::{Node, Operation};
 
 /// How long an operator waits for a new node to ask for its keys, and then for it to be unsealed.
@@ -50,27 +50,6 @@ pub const SEALED: Word<Vault, Condition<Node>> = Word {
     shape: Shape::Value(Kind::Nodes),
     read: |reader, args| Ok(Condition::Own(Sealed(reader.nodes(args)?))),
 };
-
-/// Settles the kind of seal, from the block's key `seal` and from the config's stanza.
-pub fn read_kind(block: &scenario::Node, config: &mut VaultConfig, notes: &mut Vec<String>) -> Result<()> {
-    let choices = [("auto", Seal::Auto), ("shamir", Seal::Shamir)];
-    config.seal = Some(match (block.read("seal", |kind| kind.choice(&choices))?, config.seal) {
-        (Some(given), Some(configured)) if given != configured => {
-            return Err(block
-                .need("seal")?
-                .error("the config's `seal` stanza says otherwise")
-                .help("leave `seal` out"));
-        }
-        (Some(seal), _) | (None, Some(seal)) => seal,
-        (None, None) if config.is_whole => {
-            let note = "the config has no `seal` stanza, so a node that starts must be unsealed by hand".to_owned();
-            notes.extend((!notes.contains(&note)).then_some(note));
-            Seal::Shamir
-        }
-        (None, None) => Seal::Auto,
-    });
-    Ok(())
-}
 
 pub async fn perform<D: ClusterOps<Node>>(cue: &Cue<'_, Node, D>, host: HostId, operation: Operation) -> Done {
     match operation {

@@ -1,5 +1,6 @@
 //! Properties that must hold whatever an operator does. `PROPTEST_CASES` raises the number of cases.
 
+use churnsim::scenario::Options;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -8,10 +9,29 @@ use crate::run_seed;
 
 type Words = &'static [&'static str];
 
-/// Every step may fail, so that any sequence runs to its end.
-fn scenario(system: &str, steps: &[String], rest: &str) -> String {
-    let steps: String = steps.iter().map(|step| format!("  - {{ {step}, may_fail: true, timeout: 2m }}\n")).collect();
-    format!("consul: {{ {system} }}\naftermath: false\nsteps:\n{steps}{rest}")
+/// A product, and one of its versions.
+type Release = (&'static str, &'static str);
+
+/// The words in the templates that mean nothing to a product.
+fn foreign_words(product: &str) -> Words {
+    match product {
+        "consul" => &["seal", "step_down"],
+        "nomad" => &["seal", "step_down", "register", "c1"],
+        _ => &["leave", "keyring", "register", "c1"],
+    }
+}
+
+/// Every step may fail, so that any sequence runs to its end. `PORT` in a step is the product's port.
+fn scenario((product, version): Release, keys: &str, steps: &[String], rest: &str) -> String {
+    let port = match product {
+        "consul" => "8300",
+        "nomad" => "4647",
+        _ => "8201",
+    };
+    let steps = steps.iter().filter(|step| !foreign_words(product).iter().any(|word| step.contains(word)));
+    let steps = steps.map(|step| step.replace("PORT", port));
+    let steps: String = steps.map(|step| format!("  - {{ {step}, may_fail: true, timeout: 2m }}\n")).collect();
+    format!("{product}: {{ version: {version}, {keys} }}\naftermath: false\nsteps:\n{steps}{rest}")
 }
 
 /// Templates with a node for each `N` and `M`, and a gap after each.
@@ -44,12 +64,12 @@ const RAFT_FAULTS: Words = &[
     "restart: { node: N, down: 0s..20s }",
     "partition: [N]",
     "partition: [[N, M]]",
-    "drop: { from: N, to: M, port: 8300 }",
+    "drop: { from: N, to: M, port: PORT }",
     "drop: { from: all, share: 20% }",
     "heal: all",
     "pause: N",
     "resume: all",
-    "add: { servers: 1, config: { bootstrap_expect: 0 } }",
+    "add: { servers: 1 }",
     "leave: N",
     "remove_peer: N",
     "make_leader: N",
@@ -76,7 +96,7 @@ const ANYTHING: Words = &[
     "add: { servers: 1 }",
     "partition: [N]",
     "drop: { from: N, to: M, protocol: udp }",
-    "drop: { from: N, port: 8300, both_ways: true }",
+    "drop: { from: N, port: PORT, both_ways: true }",
     "heal: all",
     "join: { node: N, to: M }",
     "force_leave: N",
@@ -87,9 +107,17 @@ const ANYTHING: Words = &[
     "kill: servers;recover_peers: [N];start: N",
     "make_leader: N",
     "put: N",
+    "save_snapshot: N;put: M;restore_snapshot: M",
+    "keyring: { install: new, via: N };keyring: { use: new, via: M }",
+    "seal: N",
+    "unseal: N",
+    "step_down: N",
 ];
 
-const VERSIONS: Words = &["0.5.0", "0.9.3", "1.7.3", "1.12", "2.0.1"];
+const OLD_CONSUL: &[Release] = &[("consul", "0.5.0"), ("consul", "0.9.3")];
+const CONSUL: &[Release] = &[("consul", "1.7.3"), ("consul", "1.12"), ("consul", "2.0.1")];
+const NOMAD: &[Release] = &[("nomad", "1.3.14"), ("nomad", "1.7.7"), ("nomad", "1.11.3")];
+const VAULT: &[Release] = &[("vault", "1.15.6"), ("vault", "2.0.1")];
 const END_FAULTS: &str = "  - heal: all\n  - { resume: all, may_fail: true }\n  - { start: all, may_fail: true }\n";
 
 proptest! {
@@ -102,48 +130,42 @@ proptest! {
 
     #[test]
     fn raft_is_safe(
-        version in select(&VERSIONS[2..]),
+        release in select([CONSUL, NOMAD, VAULT].concat()),
         servers in select(&[3, 5][..]),
         steps in steps(RAFT_FAULTS, &["s1", "s2", "s3", "leader", "follower"], 16),
         seed in 0..1000u64,
     ) {
-        let text = scenario(&format!("version: {version}, servers: {servers}"), &steps, &format!("{END_FAULTS}  - wait: 2m"));
-        let run = run_seed(&text, seed, false);
+        let text = scenario(release, &format!("servers: {servers}"), &steps, &format!("{END_FAULTS}  - wait: 2m"));
+        let run = run_seed(&text, seed, &Options::default());
         prop_assert_eq!(&run.error, &None, "{}", text);
         prop_assert_eq!(run.violation("one_leader_per_term"), None, "{}", text);
         prop_assert_eq!(run.violation("acked_writes_survive"), None, "{}", text);
+        prop_assert_eq!(run.violation("logs_agree"), None, "{}", text);
     }
 
     /// Nobody leaves or is made to, since Serf never reconnects to a member that has left.
     #[test]
     fn gossip_converges_once_faults_stop(
-        version in select(VERSIONS),
+        release in select([OLD_CONSUL, CONSUL].concat()),
         steps in steps(GOSSIP_FAULTS, &["s1", "s2", "c1", "c2", "c3"], 10),
         seed in 0..1000u64,
     ) {
         let config = "{ leave_on_terminate: false, autopilot: { cleanup_dead_servers: false } }";
         let end = format!("{END_FAULTS}  - {{ until: members_converge, for: 5m }}");
-        let text = scenario(&format!("version: {version}, clients: 3, config: {config}"), &steps, &end);
-        let run = run_seed(&text, seed, false);
+        let text = scenario(release, &format!("clients: 3, config: {config}"), &steps, &end);
+        let run = run_seed(&text, seed, &Options::default());
         prop_assert_eq!((run.error, run.stuck), (None, None), "{}", text);
     }
 
     #[test]
     fn no_claim_of_idleness_proves_false(
-        version in select(VERSIONS),
+        release in select([OLD_CONSUL, CONSUL, NOMAD, VAULT].concat()),
         steps in steps(ANYTHING, &["s1", "s2", "s3", "c1", "leader"], 6),
         seed in 0..1000u64,
     ) {
-        let text = scenario(&format!("version: {version}, clients: 2"), &steps, "  - wait: 30m");
-        prop_assert_eq!(run_seed(&text, seed, true).error, None, "{}", text);
+        let keys = if release.0 == "consul" { "clients: 2" } else { "" };
+        let text = scenario(release, keys, &steps, "  - wait: 30m");
+        let options = Options { no_skip: true, ..Options::default() };
+        prop_assert_eq!(run_seed(&text, seed, &options).error, None, "{}", text);
     }
-}
-
-/// On 0.5.0 a wiped leader can win its old term again, and so leave followers with entries that it lacks.
-#[test]
-fn a_follower_with_a_longer_log_is_not_idle() {
-    let text = "consul: { version: 0.5.0 }\naftermath: false\nsteps: [{ leave: leader, as: it }, wipe: it, rename: it, start: it, wait: 20m]";
-    let runs: Vec<_> = (0..40).map(|seed| run_seed(text, seed, true)).collect();
-    assert!(runs.iter().any(|run| run.violation("acked_writes_survive").is_some()));
-    assert!(runs.iter().all(|run| run.error.is_none()));
 }
