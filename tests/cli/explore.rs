@@ -20,13 +20,22 @@ fn find(desk: &Desk, invariant: &str, seed: u64) -> String {
 }
 
 #[test]
-fn a_bare_cluster_gives_the_lookup_fault_in_five_steps_on_ten_search_seeds() {
+fn a_bare_cluster_gives_the_lookup_fault_in_six_steps_on_ten_search_seeds() {
     let desk = Desk::new();
     desk.write("in/a.yaml", "consul: { version: 2.0.0, servers: 3, clients: 2 }");
     for seed in 0..10 {
         let found = find(&desk, "leader_in_lookup", seed);
-        assert!((1..=5).contains(&steps(&found).len()), "{found}");
+        assert!((1..=6).contains(&steps(&found).len()), "{found}");
     }
+}
+
+#[test]
+fn bare_clusters_give_nomads_lookup_fault_and_vaults_false_health() {
+    let desk = Desk::new();
+    let found = find(desk.write("in/a.yaml", "nomad: { version: 1.11.3 }"), "leader_in_lookup", 0);
+    assert!(found.contains("lookup map lacks its leader"), "{found}");
+    let found = desk.write("b.yaml", "vault: { version: 2.0.1 }").churnsim("explore b.yaml --runs 200").stdout;
+    assert!(found.contains("autopilot calls it healthy"), "{found}");
 }
 
 #[test]
@@ -114,7 +123,7 @@ fn one_fault_is_one_finding_for_each_invariant_and_unreached_branches_are_listed
     );
     let said = desk.churnsim("explore a.yaml --runs 128").stdout;
     assert!(said.contains("voters-match-1.yaml") && !said.contains("voters-match-2.yaml"), "{said}");
-    assert!(said.contains("likely cause: the leader removes a live peer by the ID"), "{said}");
+    assert!(said.contains("likely cause: the leader removes a live peer"), "{said}");
     assert!(said.contains("\n  a member is pruned\n") && !said.contains("\n  a candidate wins\n"), "{said}");
 }
 

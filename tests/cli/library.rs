@@ -24,6 +24,20 @@ fn safe_procedures_and_runbooks_pass_a_thousand_seeds() {
 }
 
 #[test]
+fn consuls_runbooks_for_keys_and_snapshots_pass_a_thousand_seeds() {
+    let runbooks = ["rotate-gossip-key", "enable-gossip-encryption", "restore-snapshot"];
+    let files = runbooks.map(|name| format!("@/scenarios/consul/runbooks/{name}.yaml")).join(" ");
+    let output = Desk::new().churnsim(&format!("run {files} --variant base --seeds 1000"));
+    assert_eq!(output.status, 0, "{}", output.stdout);
+}
+
+#[test]
+fn consuls_rules_give_the_same_verdicts_in_full() {
+    let output = Desk::new().churnsim("run @/scenarios/consul/rules --no-skip");
+    assert_eq!(output.status, 0, "{}", output.stdout);
+}
+
+#[test]
 fn nomads_and_vaults_safe_procedures_pass_a_thousand_seeds() {
     let files = "@/scenarios/nomad/safe-procedures.yaml @/scenarios/vault/safe-procedures.yaml";
     let output = Desk::new().churnsim(&format!("run {files} --seeds 1000"));

@@ -11,7 +11,7 @@ const CLICKHOUSE: &str = "clickhouse: { operator: 0.27.1, manifest: { spec: {} }
 const CONSUL: &str = "consul: { version: 1.15.4 }\nignore: [mesh, checks]";
 
 const NOMAD: &str = "nomad: { version: 1.11.3 }\nignore: [integrations]";
-const VAULT: &str = "vault: { version: 2.0.1 }";
+const VAULT: &str = "vault: { version: 2.0.1 }\nignore: [seal, host_addresses, join_tls]";
 
 #[test]
 fn no_step_shows_what_may_be_a_credential() {

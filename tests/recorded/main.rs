@@ -45,6 +45,28 @@ fn consul_misses_one_median_of_the_repeats() {
 }
 
 #[test]
+fn nomad_misses_rows_that_hang_on_a_race() {
+    let races = ["N10a-peer-before-prune", "N10a-prune-removes", "N10c-healthy"];
+    let timer_phase = ["N12a-merge", "N12a-one-leader", "N12a-two-leaders", "N12a-mixed"];
+    let comparison = Comparison::of("nomad/recorded");
+    let mut missed = misses(&comparison);
+    missed.retain(|label| !races.contains(label) && !timer_phase.contains(label));
+    assert_eq!(missed, [""; 0]);
+}
+
+#[test]
+fn vault_misses_no_outcome() {
+    assert_eq!(misses(&Comparison::of("vault/recorded")), [""; 0]);
+}
+
+#[test]
+fn nomads_and_vaults_medians_miss_only_where_polling_shifts_them() {
+    assert_eq!(misses(&Comparison::of("nomad/recorded/timed")), [""; 0]);
+    let shifted = ["join_and_unseal@3", "standby_unseal_to_request@3", "step_down_to_active@3"];
+    assert_eq!(misses(&Comparison::of("vault/recorded/timed")), shifted);
+}
+
+#[test]
 fn the_exact_test_gives_the_textbook_chance() {
     let chance = Count { seen: 1, runs: 10 }.chance_beside(Count { seen: 11, runs: 14 });
     assert!((chance - 0.002_759).abs() < 1e-6, "{chance}");

@@ -145,7 +145,7 @@ fn quorum_kept_breaks_however_short_the_loss_and_not_for_an_election() {
 fn a_failure_names_what_keeps_agents_apart() {
     let system = "version: 1.21.5, config: { encrypt: one }";
     for (config, reason) in [
-        ("encrypt: other", "have different gossip keys"),
+        ("encrypt: other", "cannot read each other's gossip"),
         ("datacenter: east", "are in different datacenters, east and dc1"),
         ("retry_join: []", "it has no `retry_join`, and no `join` step does it"),
     ] {

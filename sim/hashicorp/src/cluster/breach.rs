@@ -84,6 +84,8 @@ pub enum Cause {
     NameElsewhere(String),
     #[display("Raft has {_0} at its old address, and is never told of the new one")]
     AddressUnknown(String),
+    #[display("Raft has {_0} at its old address, so it gets no entries, yet autopilot calls it healthy")]
+    FalselyHealthy(String),
     #[display("{_0} and {_1} were initialised separately")]
     InitialisedApart(String, String),
     #[display("nobody has joined {stray} to {other}: {why}, and no `join` step does it")]

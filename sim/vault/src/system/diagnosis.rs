@@ -58,7 +58,8 @@ pub fn why_apart(view: View, host: HostId, leader: HostId) -> Option<Cause> {
     } else if !view.hosts()[host].is_bound() {
         Cause::AddressChanged(one)
     } else if entry.is_some_and(|entry| view.ip_of(entry) != view.hosts()[host].started_as.ip) {
-        Cause::AddressUnknown(one)
+        let health = view.model(leader).and_then(|active| active.autopilot.healthy_since(view.server_id(host)));
+        if health.is_some() { Cause::FalselyHealthy(one) } else { Cause::AddressUnknown(one) }
     } else if !view.network().answers(host, leader, Protocol::Tcp, CLUSTER_PORT) {
         Cause::NetworkFault(one, two)
     } else {
