@@ -18,6 +18,7 @@ pub use churnsim_clickhouse as clickhouse;
 #[cfg(feature = "consul")]
 pub use churnsim_consul as consul;
 pub use churnsim_engine as engine;
+pub use churnsim_kubernetes as kubernetes;
 #[cfg(feature = "nomad")]
 pub use churnsim_nomad as nomad;
 pub use churnsim_scenario as scenario;

@@ -23,13 +23,14 @@ pub struct Args {
 pub fn list(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let mut sections = systems.reference();
     let topics = TOPICS.map(reference::topic_name);
+    let keys = || systems.keys().chain(systems.platforms().map(|(key, _)| key));
     for filter in &args.filters {
-        if systems.keys().any(|key| key == filter) {
+        if keys().any(|key| key == filter) {
             sections.retain(|section| section.system.is_none_or(|key| key == filter));
         } else if topics.contains(filter) {
             sections.retain(|section| reference::topic_name(section.topic) == *filter);
         } else {
-            let known = topics.iter().map(String::as_str).chain(systems.keys().map(|key| -> &str { key }));
+            let known = topics.iter().map(String::as_str).chain(keys().map(|key| -> &str { key }));
             return Err(Error::new(format!("there is no system or topic `{filter}`")).suggesting(filter, known).into());
         }
     }

@@ -17,7 +17,8 @@ pub struct Args {
 }
 
 pub fn new(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
-    let starters = || systems.blocks().filter_map(|(key, block)| Some((key, block.starter?)));
+    let starters =
+        || systems.blocks().chain(systems.platforms()).filter_map(|(key, block)| Some((key, block.starter?)));
     let Some((system, text)) = starters().find(|(system, _)| system.eq_ignore_ascii_case(&args.system)) else {
         let error = Error::new(format!("there is no starter for `{}`", args.system));
         return Err(error.suggesting(&args.system, starters().map(|(system, _)| system)).into());

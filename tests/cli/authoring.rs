@@ -19,8 +19,9 @@ fn faults(schema: &Value, scenario: &Value) -> Vec<String> {
 fn starters_run_and_replace_nothing() {
     let desk = Desk::new();
     assert_eq!(PRODUCTS.map(|product| desk.churnsim(&format!("new {product}")).status), [0; 4]);
+    assert_eq!(desk.churnsim("new kubernetes").status, 0);
     let output = desk.churnsim("run");
-    assert!(output.status == 0 && output.stdout.contains("8 of 8 expectations met"), "{}", output.stdout);
+    assert!(output.status == 0 && output.stdout.contains("10 of 10 expectations met"), "{}", output.stdout);
     assert_eq!(desk.churnsim("new consul -").stdout, desk.read("scenarios/consul.yaml"));
     assert_eq!((desk.write("a.yaml", "mine").churnsim("new consul a.yaml").status, &*desk.read("a.yaml")), (2, "mine"));
     assert!(desk.churnsim("new consol").stderr.contains("did you mean `consul`?"));

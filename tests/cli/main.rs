@@ -6,6 +6,7 @@ mod browser;
 mod ci;
 mod explain;
 mod explore;
+mod kubernetes;
 mod library;
 mod pages;
 mod real;

@@ -8,16 +8,16 @@ const WHOLE: &str = "listener: { tcp: { address: '0.0.0.0:8200' } }";
 const KMS: &str = "seal: { awskms: { region: a } }";
 const GROW: &str = "steps: [add: { servers: 2 }, until: { voters: 5 }]";
 
-fn outcome(text: &str) -> Outcome {
+pub fn outcome(text: &str) -> Outcome {
     run_seed(text, 0, &Options::default()).outcome()
 }
 
-fn why_stuck(text: &str) -> String {
+pub fn why_stuck(text: &str) -> String {
     run_seed(text, 0, &Options::default()).stuck.unwrap_or_else(|| panic!("{text} is not stuck")).reason
 }
 
 #[track_caller]
-fn is_refused(text: &str, cause: &str) {
+pub fn is_refused(text: &str, cause: &str) {
     let errors = churnsim::systems().parse(&Source::new("test.yaml", text), &[]).err();
     let errors = errors.unwrap_or_else(|| panic!("{text} was accepted")).to_string();
     assert!(errors.contains(cause), "{errors}");

@@ -1,6 +1,7 @@
 //! The products on Raft, through the library.
 
 mod config;
+mod kubernetes;
 mod properties;
 mod vault;
 

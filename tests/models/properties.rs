@@ -114,6 +114,30 @@ const ANYTHING: Words = &[
     "step_down: N",
 ];
 
+const ON_KUBERNETES: Words = &[
+    "delete_pod: N",
+    "delete_pod: { node: N, force: true }",
+    "delete_volume: N",
+    "evict: N",
+    "drain: N",
+    "uncordon: all",
+    "lose_node: N",
+    "return_node: [n1, n2]",
+    "delete_node: N",
+    "mark_out_of_service: N",
+    "scale: 0",
+    "scale: 2",
+    "scale: 5",
+    "rollout_restart: servers",
+    "delete_statefulset: servers",
+    "apply: { spec: { replicas: 3, minReadySeconds: 20 } }",
+    "kill: N",
+    "pause: N",
+    "partition: [N]",
+    "heal: all",
+    "put: N",
+];
+
 const OLD_CONSUL: &[Release] = &[("consul", "0.5.0"), ("consul", "0.9.3")];
 const CONSUL: &[Release] = &[("consul", "1.7.3"), ("consul", "1.12"), ("consul", "2.0.1")];
 const NOMAD: &[Release] = &[("nomad", "1.3.14"), ("nomad", "1.7.7"), ("nomad", "1.11.3")];
@@ -155,6 +179,20 @@ proptest! {
         let text = scenario(release, &format!("clients: 3, config: {config}"), &steps, &end);
         let run = run_seed(&text, seed, &Options::default());
         prop_assert_eq!((run.error, run.stuck), (None, None), "{}", text);
+    }
+
+    #[test]
+    fn nothing_on_kubernetes_ends_in_an_error(
+        release in select([CONSUL, VAULT].concat()),
+        steps in steps(ON_KUBERNETES, &["s1", "s2", "s3", "n1", "zone2", "leader"], 7),
+        addresses in select(&["fresh", "reuse"][..]),
+        seed in 0..1000u64,
+    ) {
+        let keys = if release.0 == "consul" { "clients: 2" } else { "" };
+        let rest = format!("  - wait: 10m\nzones: 2\nkubernetes: {{ version: 1.34, pod_ips: {addresses} }}");
+        let text = scenario(release, keys, &steps, &rest);
+        let options = Options { no_skip: true, ..Options::default() };
+        prop_assert_eq!(run_seed(&text, seed, &options).error, None, "{}", text);
     }
 
     #[test]

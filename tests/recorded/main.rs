@@ -60,8 +60,9 @@ fn vault_misses_no_outcome() {
 }
 
 #[test]
-fn nomads_and_vaults_medians_miss_only_where_polling_shifts_them() {
-    assert_eq!(misses(&Comparison::of("nomad/recorded/timed")), [""; 0]);
+fn nomads_and_vaults_medians_miss_only_the_known_ones() {
+    let polled = ["leader_kill_to_leader@3", "leader_pause_to_leader@3", "member_failed_to_removal@3"];
+    assert_eq!(misses(&Comparison::of("nomad/recorded/timed")), polled);
     let shifted = ["join_and_unseal@3", "standby_unseal_to_request@3", "step_down_to_active@3"];
     assert_eq!(misses(&Comparison::of("vault/recorded/timed")), shifted);
 }

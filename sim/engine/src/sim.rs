@@ -265,6 +265,17 @@ impl<P: Process> Sim<P> {
         }
     }
 
+    /// Brings a destroyed host back, stopped, with its disk and at a fresh address.
+    pub fn revive(&mut self, host: HostId) {
+        let hosts = &mut self.env.hosts;
+        if hosts[host].power == Power::Destroyed {
+            let ip = hosts.fresh_ip();
+            hosts.take_ip(host, ip);
+            hosts.get_mut(host).power = Power::Stopped;
+            self.disturbances += 1;
+        }
+    }
+
     /// Moves the host to a given address or a fresh one. Its process stays bound to the old one, and is cut off.
     ///
     /// # Errors

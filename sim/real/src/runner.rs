@@ -65,6 +65,9 @@ impl<R: RealSystem> Typed<R> {
     fn obstacle(plan: &Plan<R::System>, requirement: &Requirement<R::System>) -> Option<(String, &'static str)> {
         let (what, help) = match requirement {
             Requirement::State => ("`expr` reads state that real agents do not show", "use the named conditions"),
+            Requirement::Platform => {
+                ("real runs have no platform", "leave the block out, and write what it does as steps")
+            }
             Requirement::Impact => ("the impact of real runs is not measured", "leave the budget out"),
             Requirement::Delay => ("`delay` cannot be done on loopback", "`drop` and `partition` can"),
             Requirement::Latency(range) if range.high > Network::DEFAULT_LATENCY.high => {

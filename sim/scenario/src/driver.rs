@@ -104,6 +104,21 @@ pub trait Driver<S: System>: Sized {
     /// Takes the log lines written since the last call, if they are being kept.
     fn take_log(&mut self) -> Vec<LogLine>;
 
+    /// The simulated world, on which alone a platform can act.
+    fn world_cue<'a, 'b>(_cue: &'a Cue<'b, S, Self>) -> Option<&'a Cue<'b, S>> {
+        None
+    }
+
+    /// The same, for a platform's conditions.
+    fn as_world(&self) -> Option<&crate::World<S>> {
+        None
+    }
+
+    /// Where a platform has put the hosts.
+    fn layout(&self) -> Option<&dyn crate::Layout> {
+        None
+    }
+
     /// The facts recorded since the last call.
     fn take_facts(&mut self) -> Vec<churnsim_engine::Recorded> {
         Vec::new()

@@ -13,6 +13,7 @@ pub mod keys;
 mod overlay;
 mod pace;
 mod plan;
+mod platform;
 mod pool;
 mod reference;
 mod repertoire;
@@ -38,6 +39,9 @@ pub use input::{
     suggest,
 };
 pub use plan::{Drawn, Expect, Nodes, Plan, Reach, Reader, Requirement};
+pub use platform::{
+    Deployment, Layout, News, Platform, PlatformCondition, PlatformKind, PlatformVerb, Script, Supervisor,
+};
 pub use pool::in_order;
 pub use reference::{Definition, Section, Topic};
 pub use repertoire::{Repertoire, Size, Target};

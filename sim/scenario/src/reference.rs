@@ -79,5 +79,10 @@ pub(crate) fn sections<S: System>() -> Vec<Section> {
         topic,
         definitions,
     });
-    common.chain(own).filter(|section| !section.definitions.is_empty()).collect()
+    let of_platform = S::PLATFORM.into_iter().flat_map(|kind| {
+        let topics = [(Topic::Verbs, words(kind.verbs)), (Topic::Conditions, words(kind.conditions))];
+        let topics = topics.into_iter().chain((kind.block.reference)());
+        topics.map(move |(topic, definitions)| Section { system: Some(kind.key), topic, definitions })
+    });
+    common.chain(own).chain(of_platform).filter(|section| !section.definitions.is_empty()).collect()
 }

@@ -26,11 +26,18 @@ impl<S: System> AnyPlan for Plan<S> {
     }
 
     fn summary(&self) -> String {
-        self.system.presentation().summary().unwrap_or_else(|| S::KEY.to_owned())
+        let system = self.system.presentation().summary().unwrap_or_else(|| S::KEY.to_owned());
+        self.platform.iter().fold(system, |system, platform| format!("{system} on {}", platform.summary()))
     }
 
     fn evidence(&self) -> Option<String> {
-        self.system.presentation().evidence()
+        let of_platform = self.platform.as_ref().map(|platform| platform.evidence().to_owned());
+        self.system
+            .presentation()
+            .evidence()
+            .into_iter()
+            .chain(of_platform)
+            .reduce(|own, other| format!("{own}; {other}"))
     }
 
     fn harms(&self) -> &Harms {
@@ -62,7 +69,7 @@ impl<S: System> AnyPlan for Plan<S> {
     }
 
     fn repertoire(&self) -> crate::Repertoire {
-        self.system.repertoire()
+        self.platform.as_ref().map_or_else(|| self.system.repertoire(), |platform| platform.repertoire())
     }
 
     fn branches(&self) -> &'static [&'static str] {

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use crate::keys::{self, names};
 use crate::overlay::{adjusting, lay_over};
 use crate::scenario::AnyPlan;
@@ -14,6 +16,8 @@ struct Registered {
     plan: fn(&Node) -> std::result::Result<Box<dyn AnyPlan>, Errors>,
     reference: fn() -> Vec<Section>,
     block: Block,
+    /// The key and the block of the platform on which it can run.
+    platform: Option<(&'static str, Block)>,
 }
 
 /// The systems that scenarios may name.
@@ -30,6 +34,7 @@ impl Systems {
             plan: |root| Ok(Box::new(Plan::<S>::read(root)?)),
             reference,
             block: S::BLOCK,
+            platform: S::PLATFORM.map(|kind| (kind.key, kind.block)),
         });
         self
     }
@@ -44,12 +49,25 @@ impl Systems {
         self.0.iter().map(|system| (system.key, system.block))
     }
 
-    /// The words that scenarios may use: the common ones, and then each system's.
+    /// The key and the block of each platform.
+    pub fn platforms(&self) -> impl Iterator<Item = (&'static str, Block)> + Clone {
+        Vec::from_iter(IndexMap::<_, _>::from_iter(self.0.iter().filter_map(|system| system.platform))).into_iter()
+    }
+
+    /// The key of the platform on which that system can run.
+    pub fn platform_of(&self, system: &str) -> Option<&'static str> {
+        Some(self.0.iter().find(|known| known.key == system)?.platform?.0)
+    }
+
+    /// The words that scenarios may use: the common ones, each system's, and each platform's.
     pub fn reference(&self) -> Vec<Section> {
-        let own = |(index, system): (usize, &Registered)| {
-            (system.reference)().into_iter().filter(move |section| index == 0 || section.system.is_some())
-        };
-        self.0.iter().enumerate().flat_map(own).collect()
+        let mut sections = Vec::<Section>::new();
+        for section in self.0.iter().flat_map(|system| (system.reference)()) {
+            let is_new = sections.iter().all(|known| (known.system, known.topic) != (section.system, section.topic));
+            sections.extend(is_new.then_some(section));
+        }
+        sections.sort_by_key(|section| self.platforms().any(|(key, _)| section.system == Some(key)));
+        sections
     }
 
     /// Whether a YAML text that lies beside scenarios is one too, and not, say, a manifest. In doubt it is, so that a
@@ -109,8 +127,15 @@ impl Systems {
     /// Reads one variant from a tree that has no `variants`.
     pub fn variant(&self, name: &str, tree: &Node) -> std::result::Result<Variant, Errors> {
         let mut errors = Errors::default();
-
-        tree.unknown_keys(self.keys().chain(names(keys::SCENARIO)))?.into_iter().for_each(|error| errors.push(error));
+        let platforms = self.platforms().map(|(key, _)| key);
+        let known = self.keys().chain(platforms.clone()).chain(names(keys::SCENARIO));
+        tree.unknown_keys(known)?.into_iter().for_each(|error| errors.push(error));
+        for (key, value) in tree.entries()?.iter().filter(|(key, _)| platforms.clone().any(|it| it == key.key())) {
+            let cannot_run = |system: &&str| tree.get(system).is_some() && self.platform_of(system) != Some(key.key());
+            if let Some(system) = self.keys().find(cannot_run).filter(|_| !value.is_null()) {
+                errors.push(key.error(format!("`{system}` takes no `{key}` block")));
+            }
+        }
         let named: Vec<_> = self.0.iter().filter_map(|system| Some((tree.get(system.key)?, system.plan))).collect();
         let choices =
             || format!("a scenario has exactly one of the keys {}", self.keys().collect::<Vec<_>>().join(", "));

@@ -1,5 +1,6 @@
 //! The simulated driver: a system on the engine, with idle time skipped.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use churnsim_engine::{
@@ -8,8 +9,8 @@ use churnsim_engine::{
 };
 
 use crate::{
-    Change, Cue, Done, Driver, Failure, Findings, Group, HostAction, Options, Picks, Plan, RunError, Service, System,
-    Wake, Wanted, limits, pace,
+    Change, Cue, Done, Driver, Failure, Findings, Group, HostAction, Layout, News, Options, Picks, Plan, Platform,
+    RunError, Service, Supervisor, System, Wake, Wanted, limits, pace,
 };
 
 /// A system that has just changed is asked this soon whether it is idle, and then at doubling intervals.
@@ -26,6 +27,11 @@ pub struct World<S: System> {
     pub sim: Sim<S::Process>,
     /// What the system keeps beside them.
     pub state: S::State,
+    platform: Option<Arc<dyn Platform<S>>>,
+    /// It is taken out while it acts.
+    supervisor: Option<Box<dyn Supervisor<S>>>,
+    supervisor_due: Time,
+    news: News,
     reports: Vec<(HostId, <S::Process as Process>::Report)>,
     revision: u64,
     seen_disturbances: u64,
@@ -68,7 +74,11 @@ impl<S: System> World<S> {
             claimed_until: Time::ZERO,
             skips_to: Time::ZERO,
         };
-        Self {
+        let mut world = Self {
+            platform: plan.platform.clone(),
+            supervisor: None,
+            supervisor_due: Time::NEVER,
+            news: News::None,
             system: Arc::clone(&plan.system),
             sim,
             state,
@@ -82,7 +92,44 @@ impl<S: System> World<S> {
             keeps_log: options.trace,
             keeps_coverage: options.coverage,
             origin: None,
-        }
+        };
+        world.supervisor = plan.platform.as_ref().map(|platform| platform.install(&mut world, &plan.handles));
+        world
+    }
+
+    /// Whether a platform starts the processes.
+    pub fn has_platform(&self) -> bool {
+        self.platform.is_some()
+    }
+
+    /// The platform's supervisor, which must be of that type.
+    pub fn supervisor<T: Supervisor<S>>(&self) -> &T {
+        let supervisor: &dyn Any = self.supervisor.as_deref().expect("the run has a platform");
+        supervisor.downcast_ref().expect("a platform knows its supervisor")
+    }
+
+    /// Lets the supervisor act on the world.
+    pub fn with_supervisor<T: Supervisor<S>, R>(&mut self, act: impl FnOnce(&mut T, &mut Self) -> R) -> R {
+        self.lend_supervisor(|supervisor, world| {
+            act((supervisor as &mut dyn Any).downcast_mut().expect("a platform knows its supervisor"), world)
+        })
+    }
+
+    fn lend_supervisor<R>(&mut self, act: impl FnOnce(&mut dyn Supervisor<S>, &mut Self) -> R) -> R {
+        let mut supervisor = self.supervisor.take().expect("the run has a platform");
+        let result = act(&mut *supervisor, self);
+        self.supervisor_due = supervisor.next_due();
+        self.supervisor = Some(supervisor);
+        result
+    }
+
+    /// Runs the supervisor, and returns whether it has changed anything.
+    fn supervise(&mut self) -> bool {
+        let revision = self.revision();
+        let news = std::mem::take(&mut self.news);
+        self.lend_supervisor(|supervisor, world| supervisor.run(world, news));
+        self.absorb();
+        self.revision() != revision
     }
 
     /// The handle of a host.
@@ -171,7 +218,10 @@ impl<S: System> World<S> {
             self.idle.refusals = 0;
             self.idle.next_claim = self.last_change + pace::scaled(FIRST_CLAIM_WAIT, self.sim.hosts());
         }
-        self.revision += u64::from(change > Change::Routine);
+        if change > Change::Routine {
+            self.revision += 1;
+            self.news = if self.has_platform() { News::Some } else { News::None };
+        }
     }
 
     /// Asks the system whether it is idle, and skips whole periods if so.
@@ -204,6 +254,10 @@ impl<S: System> Driver<S> for World<S> {
         }
         loop {
             let now = self.sim.now();
+            if (self.news == News::Some || now >= self.supervisor_due) && self.supervise() {
+                return Ok(Wake::Steps);
+            }
+            let horizon = until.min(self.batch_due).min(self.supervisor_due);
             if now >= until.min(self.batch_due) {
                 self.batch_due = Time::NEVER;
                 return Ok(Wake::Steps);
@@ -212,14 +266,14 @@ impl<S: System> Driver<S> for World<S> {
                 return Ok(Wake::Invariants);
             }
             if now < self.idle.skips_to {
-                self.sim.skip(self.idle.skips_to.min(glance).min(until) - now);
+                self.sim.skip(self.idle.skips_to.min(glance).min(until).min(self.supervisor_due) - now);
                 continue;
             }
             if now >= self.idle.next_claim {
-                self.try_skip(until.min(self.batch_due));
+                self.try_skip(horizon);
                 continue;
             }
-            let stop = until.min(glance).min(self.batch_due).min(self.idle.next_claim);
+            let stop = horizon.min(glance).min(self.idle.next_claim);
             if !self.sim.run_until(stop).map_err(|limit| RunError::Limit(limit.to_string()))? {
                 continue;
             }
@@ -241,7 +295,8 @@ impl<S: System> Driver<S> for World<S> {
     }
 
     fn last_change(&self) -> Time {
-        if self.seen_disturbances == self.sim.disturbances() { self.last_change } else { self.sim.now() }
+        let last = if self.seen_disturbances == self.sim.disturbances() { self.last_change } else { self.sim.now() };
+        self.supervisor.as_ref().map_or(last, |supervisor| last.max(supervisor.busy_until()))
     }
 
     fn begin(&mut self, loss: Share, patterns: &[String]) {
@@ -275,7 +330,11 @@ impl<S: System> Driver<S> for World<S> {
     }
 
     async fn boot(cue: &Cue<'_, S>) -> Done {
-        S::boot(cue).await
+        let platform = cue.world().platform.clone();
+        match platform {
+            Some(platform) => platform.boot(cue).await,
+            None => S::boot(cue).await,
+        }
     }
 
     async fn act(cue: &Cue<'_, S>, host: HostId, action: &HostAction) -> Done {
@@ -287,7 +346,21 @@ impl<S: System> Driver<S> for World<S> {
     }
 
     async fn follow_up(cue: &Cue<'_, S>) {
+        let platform = cue.world().platform.clone();
+        platform.into_iter().for_each(|platform| platform.follow_up(cue));
         S::follow_up(cue).await;
+    }
+
+    fn world_cue<'a, 'b>(cue: &'a Cue<'b, S>) -> Option<&'a Cue<'b, S>> {
+        Some(cue)
+    }
+
+    fn as_world(&self) -> Option<&Self> {
+        Some(self)
+    }
+
+    fn layout(&self) -> Option<&dyn Layout> {
+        Some(self.supervisor.as_ref()?.layout())
     }
 
     fn add_fault(&mut self, fault: Fault) -> FaultId {
@@ -336,7 +409,10 @@ impl<S: System> Driver<S> for World<S> {
     }
 
     fn describe(&self, host: HostId, wanted: Wanted) -> serde_json::Map<String, serde_json::Value> {
-        S::MONITORING.describe_wanted(self, host, wanted)
+        let mut state = S::MONITORING.describe_wanted(self, host, wanted);
+        let placement = self.layout().and_then(|layout| layout.describe(host));
+        state.extend(placement.filter(|(field, _)| wanted.has(field)).map(|(field, value)| (field.to_owned(), value)));
+        state
     }
 
     fn has_logged(&self, pattern: PatternId, host: HostId) -> bool {

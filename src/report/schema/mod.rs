@@ -8,12 +8,14 @@ use serde_json::{Map, Value, json};
 /// One system's share of the reference, the common words included.
 struct Language<'a> {
     system: &'static str,
+    platform: Option<&'static str>,
     sections: &'a [Section],
 }
 
 impl Language<'_> {
     fn words(&self, topic: Topic) -> impl Iterator<Item = &Definition> {
-        let is_own = |section: &&Section| section.system.is_none_or(|system| system == self.system);
+        let is_own =
+            |section: &&Section| section.system.is_none_or(|key| key == self.system || Some(key) == self.platform);
         let sections = self.sections.iter().filter(is_own).filter(move |section| section.topic == topic);
         sections.flat_map(|section| &section.definitions)
     }
@@ -30,7 +32,7 @@ pub fn schema(systems: &Systems) -> Value {
     let mut definitions = Map::new();
     let mut choices = Vec::new();
     for (system, block) in systems.blocks() {
-        let language = Language { system, sections: &sections };
+        let language = Language { system, platform: systems.platform_of(system), sections: &sections };
         let own = [
             ("step", words::step(&language)),
             ("condition", words::condition(&language)),
@@ -44,7 +46,10 @@ pub fn schema(systems: &Systems) -> Value {
         let then = json!({ "allOf": [language.refer("procedure"), { "properties": { "variants": variants } }] });
         choices.push(json!({ "if": { "required": [system] }, "then": then }));
     }
-    let common = Language { system: "", sections: &[] };
+    let common = Language { system: "", platform: None, sections: &[] };
+    for (platform, block) in systems.platforms() {
+        properties[platform] = described(words::value(&common, Kind::Map(block.keys)), block.doc);
+    }
     keys::SCENARIO.iter().for_each(|field| properties[field.name] = words::field(&common, field));
     properties["variants"]["type"] = json!(["object", "null"]);
     properties["variants"]["additionalProperties"] = json!({ "$ref": "#/definitions/keys" });

@@ -4,6 +4,7 @@ mod block;
 mod boot;
 pub mod catalog;
 mod describe;
+mod pods;
 
 use churnsim_engine::{HostId, Port, Time};
 use churnsim_hashicorp::cluster::gossip::{self, GossipProduct, diagnosis, idle};
@@ -33,6 +34,7 @@ impl Product for Agent {
     type Polled = catalog::Polled;
 
     const KEY: &str = "consul";
+    const PLATFORM: Option<churnsim_scenario::PlatformKind<Consul>> = Some(churnsim_kubernetes::Kubernetes::KIND);
     const BLOCK: Block = block::BLOCK;
     const VERBS: &[Word<Consul, Verb<Self>>] = &[
         Verb::ADD,

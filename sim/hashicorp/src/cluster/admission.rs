@@ -113,11 +113,14 @@ pub fn admit_upgrade<P: Product>(reader: &mut Reader<Clusters<P>>, nodes: Nodes,
             obstacle.into_iter().for_each(|why| reader.caveat(Caveat::refusal(UPGRADE_PATH, to.error(why))));
         }
     }
-    remember_upgrade(reader, upgraded.iter(), to);
+    // On Kubernetes the memory holds the manifests, so each hop is measured from the first version.
+    if system.clusters[0].first_tag.is_none() {
+        remember_upgrade(reader, upgraded.iter(), to);
+    }
     Ok(version)
 }
 
-fn refuse_migration<P: Product>(reader: &mut Reader<Clusters<P>>, cluster: &Cluster<P>, to: &Node) {
+pub(super) fn refuse_migration<P: Product>(reader: &mut Reader<Clusters<P>>, cluster: &Cluster<P>, to: &Node) {
     let settings = cluster.unread_settings(Role::Server, "");
     let is_disabled =
         settings.get("autopilot.disable_upgrade_migration").is_some_and(|flag| flag.flag().unwrap_or(false));

@@ -7,9 +7,10 @@ use churnsim_engine::{Fact, HostId, Ip, Key, Name, NameMap, Record, Sim, fact};
 
 use super::setup::localise;
 use super::verbs::Addition;
-use super::{Agent, ClusterId, Clusters, Product};
+use super::{Agent, Cluster, ClusterId, Clusters, Product};
 use crate::cause_keys::PROCESS;
 use crate::config::{Config, Layer, Role};
+use crate::release::Version;
 
 /// What a host's next process will be.
 pub struct Machine<P: Agent> {
@@ -17,10 +18,15 @@ pub struct Machine<P: Agent> {
     pub role: Role,
     pub rules: P::Behaviour,
     pub config: Arc<P::Config>,
+    /// The version that it was made with, or that its last pod's image had.
+    image: Version,
+    /// What steps have laid over its config.
+    edits: Vec<Layer<P::Config>>,
 }
 
 pub struct Fleet<P: Agent> {
-    machines: Vec<Machine<P>>,
+    /// By host. A platform's own hosts have none.
+    machines: Vec<Option<Machine<P>>>,
     /// The server hosts of each cluster, destroyed ones included.
     servers: Vec<Vec<HostId>>,
     /// The DNS names that were made to follow a cluster's servers. Each cluster's own comes first, in their order.
@@ -55,15 +61,43 @@ impl<P: Product> Fleet<P> {
 
     /// Adds a stopped host with the next handle of its group, and the group's config.
     pub fn add(&mut self, system: &Clusters<P>, sim: &mut Sim<P>, cluster: ClusterId, role: Role) -> HostId {
-        let count = self.machines.iter().filter(|machine| (machine.cluster, machine.role) == (cluster, role)).count();
+        let count =
+            self.machines.iter().flatten().filter(|machine| (machine.cluster, machine.role) == (cluster, role)).count();
         self.add_as(system, sim, cluster, role, &format!("{}{}", system.clusters[cluster.0].series(role), count + 1))
     }
 
     pub fn reconfigure(&mut self, sim: &mut Sim<P>, host: HostId, layer: &Layer<P::Config>) {
-        let Machine { cluster, config, .. } = &mut self.machines[host.index()];
-        let config = Arc::make_mut(config);
-        layer.apply(config);
-        localise::<P>(config, &self.service_names[cluster.0].0);
+        layer.apply(self.config_mut(host));
+        self.machine_mut(host).edits.push(layer.clone());
+        self.take_up_config(sim, host);
+    }
+
+    /// Gives a host the config of a new container, and its release unless that is as before, so that an `upgrade` lasts.
+    pub fn install_image(
+        &mut self,
+        sim: &mut Sim<P>,
+        host: HostId,
+        cluster: &Cluster<P>,
+        image: Version,
+        mut config: P::Config,
+    ) {
+        let machine = self.machine_mut(host);
+        if std::mem::replace(&mut machine.image, image) != image {
+            machine.rules = cluster.behaviour(image);
+        }
+        machine.edits.iter().for_each(|layer| layer.apply(&mut config));
+        machine.config = Arc::new(config);
+        self.take_up_config(sim, host);
+    }
+
+    fn machine_mut(&mut self, host: HostId) -> &mut Machine<P> {
+        self.machines[host.index()].as_mut().expect("the host is the product's")
+    }
+
+    fn take_up_config(&mut self, sim: &mut Sim<P>, host: HostId) {
+        let service_name = self.service_names[self[host].cluster.0].0.clone();
+        let config = self.config_mut(host);
+        localise::<P>(config, &service_name);
         // The name is the host's from now on, so that a later `rename` changes it.
         if let Some(name) = config.node_mut().name.take() {
             sim.hosts_mut().rename(host, Some(&name));
@@ -89,7 +123,7 @@ impl<P: Product> Fleet<P> {
     }
 
     pub fn config_mut(&mut self, host: HostId) -> &mut P::Config {
-        Arc::make_mut(&mut self.machines[host.index()].config)
+        Arc::make_mut(&mut self.machine_mut(host).config)
     }
 
     /// Moves a new host to the address that its config binds, if that is free.
@@ -104,7 +138,7 @@ impl<P: Product> Fleet<P> {
     }
 
     pub fn upgrade(&mut self, host: HostId, rules: P::Behaviour) {
-        self.machines[host.index()].rules = rules;
+        self.machine_mut(host).rules = rules;
     }
 
     pub fn start(&mut self, sim: &mut Sim<P>, host: HostId) {
@@ -156,7 +190,15 @@ impl<P: Product> Fleet<P> {
         let cluster = &system.clusters[id.0];
         let rules = cluster.behaviour(cluster.version);
         let config = Arc::clone(cluster.config(role));
-        self.machines.push(Machine { cluster: id, role, rules, config });
+        self.machines.resize_with(host.index(), || None);
+        self.machines.push(Some(Machine {
+            cluster: id,
+            role,
+            rules,
+            config,
+            image: cluster.version,
+            edits: Vec::new(),
+        }));
         if role == Role::Server {
             self.servers[id.0].push(host);
             for (name, _) in self.service_names.iter().filter(|(_, cluster)| *cluster == id) {
@@ -176,7 +218,7 @@ impl<P: Product> Fleet<P> {
     /// A user's own join list names the user's own servers, so its addresses go to the servers, in order.
     fn give_servers_the_join_addresses(&self, sim: &mut Sim<P>, cluster: ClusterId) {
         let mut listed: Vec<Ip> = Vec::new();
-        for machine in self.machines.iter().filter(|machine| machine.cluster == cluster) {
+        for machine in self.machines.iter().flatten().filter(|machine| machine.cluster == cluster) {
             let addresses = machine.config.node().retry_join.iter().filter_map(|name| name.parse().ok());
             addresses.for_each(|ip| listed.extend((!listed.contains(&ip)).then_some(ip)));
         }
@@ -195,6 +237,6 @@ impl<P: Agent> Index<HostId> for Fleet<P> {
     type Output = Machine<P>;
 
     fn index(&self, host: HostId) -> &Machine<P> {
-        &self.machines[host.index()]
+        self.machines[host.index()].as_ref().expect("the host is the product's")
     }
 }

@@ -22,6 +22,7 @@ pub mod idle;
 pub mod invariants;
 mod ops;
 mod past;
+pub mod pods;
 mod product;
 mod quorum;
 pub mod real;
@@ -93,6 +94,7 @@ impl<P: Product> System for Clusters<P> {
     const INVARIANTS: &'static [Invariant<Self>] = P::INVARIANTS;
     const PORTS: &'static [Port] = P::PORTS;
     const BRANCHES: &'static [&'static str] = P::BRANCHES;
+    const PLATFORM: Option<churnsim_scenario::PlatformKind<Self>> = P::PLATFORM;
 
     fn read(block: &Node, notes: &mut Vec<String>) -> Result<Self> {
         setup::read(block, notes)

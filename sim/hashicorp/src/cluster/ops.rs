@@ -72,7 +72,11 @@ impl<P: Product> ClusterOps<P> for World<P> {
     }
 
     async fn launch(cue: &Cue<'_, P>, host: HostId) -> Done {
-        cue.world().act(host, &HostAction::Start)
+        if !cue.world().has_platform() {
+            return cue.world().act(host, &HostAction::Start);
+        }
+        cue.until(|world| world.sim.running(host).is_some()).await;
+        Ok(())
     }
 
     async fn launch_clients(cue: &Cue<'_, P>, servers: &[HostId], clients: &[HostId]) -> Done {
@@ -130,6 +134,7 @@ pub async fn act<P: Product>(cue: &Cue<'_, P>, host: HostId, action: &HostAction
         HostAction::Wipe | HostAction::Destroy => {
             let world = &mut *cue.world();
             world.act(host, action)?;
+            *world.sim.disk_mut(host) = Default::default();
             if world.state.fleet.is_server(host) {
                 past::note_lost_disk(world, host);
             }

@@ -268,7 +268,7 @@ pub fn note_lost_disk<P: Product>(world: &mut World<P>, host: HostId) {
     let id = state.fleet[host].cluster;
     let cluster = &mut state.past.clusters[id.0];
     let mut missing: Vec<&Write> = cluster.acknowledged.iter().collect();
-    let mut remaining = state.fleet.servers(id).iter().filter(|&&server| sim.hosts()[server].power != Power::Destroyed);
+    let mut remaining = state.fleet.servers(id).iter();
     while !missing.is_empty()
         && let Some(&server) = remaining.next()
     {

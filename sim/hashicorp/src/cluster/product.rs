@@ -123,6 +123,7 @@ pub trait Product: Agent {
     const MOVES: &str;
     const RELEASES: Releases;
     const ROLES: &[Role] = &[Role::Server];
+    const PLATFORM: Option<churnsim_scenario::PlatformKind<Clusters<Self>>> = None;
 
     /// What a host's config is before the user's keys.
     fn base_config(role: Role, servers: u32) -> Self::Config;

@@ -64,6 +64,10 @@ pub struct Cluster<P: Product> {
     pub node_configs: Vec<(String, Layer<P::Config>)>,
     /// `config`, `server_config` and `client_config`.
     group_layers: [Layer<P::Config>; 3],
+    /// On Kubernetes: the config of the first manifests, which lies under all the block's own.
+    pub(super) chart_layers: Vec<(Role, Layer<P::Config>)>,
+    /// On Kubernetes: the tag of the servers' first image.
+    pub(super) first_tag: Option<String>,
 }
 
 pub fn read<P: Product>(block: &Node, notes: &mut Vec<String>) -> Result<Clusters<P>> {
@@ -184,6 +188,8 @@ impl<P: Product> Cluster<P> {
             server_config: config(&of_servers, Role::Server)?,
             client_config: config(&of_clients, Role::Client)?,
             node_configs: Vec::new(),
+            chart_layers: Vec::new(),
+            first_tag: None,
             group_layers: [common, of_servers, of_clients],
             prefix,
         };
@@ -211,7 +217,8 @@ impl<P: Product> Cluster<P> {
         let [common, of_servers, of_clients] = &self.group_layers;
         let of_nodes = self.node_configs.iter().map(|(handle, layer)| (layer, self.role_of(handle)));
         let layers = [(common, None), (of_servers, Some(Role::Server)), (of_clients, Some(Role::Client))];
-        layers.into_iter().chain(of_nodes).flat_map(|(layer, role)| self.caveats_of(layer, role)).collect()
+        let of_chart = self.chart_layers.iter().map(|(role, layer)| (layer, Some(*role)));
+        of_chart.chain(layers).chain(of_nodes).flat_map(|(layer, role)| self.caveats_of(layer, role)).collect()
     }
 
     /// What the model lacks of a layer that is meant for hosts of that role, or of both.
@@ -221,12 +228,35 @@ impl<P: Product> Cluster<P> {
 
     /// The values of a host that the model does not read. No step may change them, so they hold throughout a run.
     pub fn unread_settings(&self, role: Role, handle: &str) -> Settings {
-        let [common, of_servers, of_clients] = &self.group_layers;
-        let own = self.node_configs.iter().filter(|(configured, _)| configured == handle).map(|(_, layer)| layer);
         let mut settings = Settings::default();
-        let of_group = if role == Role::Server { of_servers } else { of_clients };
-        [common, of_group].into_iter().chain(own).for_each(|layer| settings.overlay(&layer.unread));
+        self.chart(role).chain(self.layers(role, handle)).for_each(|layer| settings.overlay(&layer.unread));
         settings
+    }
+
+    /// The config of the first manifests.
+    pub fn chart(&self, role: Role) -> impl Iterator<Item = &Layer<P::Config>> {
+        self.chart_layers.iter().filter(move |(own, _)| *own == role).map(|(_, layer)| layer)
+    }
+
+    /// The block's layers for a host, from the lowest.
+    fn layers<'a>(&'a self, role: Role, handle: &'a str) -> impl Iterator<Item = &'a Layer<P::Config>> {
+        let [common, of_servers, of_clients] = &self.group_layers;
+        let own = self.node_configs.iter().filter(move |(configured, _)| configured == handle).map(|(_, layer)| layer);
+        [common, if role == Role::Server { of_servers } else { of_clients }].into_iter().chain(own)
+    }
+
+    /// A pod's config: its container's layers, and the block's on top.
+    pub(super) fn config_over(&self, handle: &str, of_container: [&Layer<P::Config>; 2]) -> P::Config {
+        let role = self.role_of(handle).expect("the host is of this cluster");
+        let mut config = P::Config::clone(self.config(role));
+        config.node_mut().drop_default_join();
+        of_container.into_iter().chain(self.layers(role, handle)).for_each(|layer| layer.apply(&mut config));
+        config
+    }
+
+    /// How many hosts of that role it begins with.
+    pub fn count(&self, role: Role) -> u32 {
+        if role == Role::Server { self.servers } else { self.clients }
     }
 
     /// Whether some host has that name in its join list from the start.

@@ -1,6 +1,7 @@
 //! Users' own config files and directories.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use churnsim_scenario::{Node, Result, Source, Value};
 
@@ -41,8 +42,8 @@ fn maps_of(node: &Node) -> Result<Vec<Node>> {
     }
     let listing =
         std::fs::read_dir(&path).map_err(|error| node.error(format!("cannot read {}: {error}", path.display())))?;
-    let is_config = |path: &Path| path.is_file() && (has_extension(path, "hcl") || has_extension(path, "json"));
-    let mut files: Vec<_> = listing.flatten().map(|entry| entry.path()).filter(|path| is_config(path)).collect();
+    let mut files: Vec<_> =
+        listing.flatten().map(|entry| entry.path()).filter(|path| path.is_file() && is_config(path)).collect();
     if files.is_empty() || files.len() > MAX_FILES {
         return Err(node.error(format!("{} must hold from 1 to {MAX_FILES} .hcl or .json files", path.display())));
     }
@@ -52,9 +53,18 @@ fn maps_of(node: &Node) -> Result<Vec<Node>> {
 
 /// These files hold keys and tokens, so errors in them give a place but quote no line.
 fn read_file(path: &Path) -> Result<Node> {
-    let source = Source::read(path)?;
-    let is_json = has_extension(path, "json") || source.text().trim_start().starts_with('{');
-    hcl::parse(&source, if is_json { Syntax::Json } else { Syntax::Hcl })
+    parse(&Source::read(path)?)
+}
+
+/// Reads a config file's text into a map.
+pub fn parse(source: &Arc<Source>) -> Result<Node> {
+    let is_json = has_extension(source.path(), "json") || source.text().trim_start().starts_with('{');
+    hcl::parse(source, if is_json { Syntax::Json } else { Syntax::Hcl })
+}
+
+/// Whether a product that reads a directory takes this file.
+pub fn is_config(path: &Path) -> bool {
+    has_extension(path, "hcl") || has_extension(path, "json")
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {

@@ -32,8 +32,13 @@ pub struct Layer<C> {
 impl<C: Config> Layer<C> {
     /// Reads a map of the product's keys, a path to a file or directory of them, or a list of those.
     pub fn read(node: &Node, scope: Scope) -> Result<Self> {
+        Self::of_items(node.one_or_many(), scope)
+    }
+
+    /// The same, for the items of a list.
+    pub fn of_items(items: &[Node], scope: Scope) -> Result<Self> {
         let mut layer = Self::default();
-        for item in node.one_or_many() {
+        for item in items {
             for map in super::files::load(item)? {
                 layer.add(&map, "", scope)?;
             }

@@ -1,6 +1,6 @@
 //! Users' own configuration, in a product's own keys: as a map in a scenario, or as HCL and JSON files.
 
-mod files;
+pub mod files;
 mod hcl;
 mod layer;
 pub mod values;

@@ -17,6 +17,7 @@ pub(crate) enum Condition<S: System> {
     /// An index into the plan's `Exprs`.
     Expr(usize),
     System(S::Condition),
+    Platform(Box<dyn crate::PlatformCondition<S>>),
 }
 
 impl<S: System> Condition<S> {
@@ -102,6 +103,13 @@ impl<S: System> Reader<S> {
         if let Some(own) = S::CONDITIONS.iter().find(|known| known.name == name) {
             return own.parse(self, word, value).map(Condition::System);
         }
+        if let Some(kind) = S::PLATFORM
+            && let Some(own) = kind.conditions.iter().find(|known| known.name == name)
+            && !self.defined.contains_key(name)
+        {
+            self.need_platform(word, kind.key)?;
+            return own.parse(self, word, value).map(Condition::Platform);
+        }
         let built_in = S::INVARIANTS.iter().position(|invariant| invariant.name == name);
         match (built_in, self.defined.get(name).cloned(), value) {
             (None, None, _) => Err(word.unknown("condition", self.condition_names())),
@@ -115,7 +123,12 @@ impl<S: System> Reader<S> {
         let common = Condition::<S>::WORDS.iter().map(|word| word.name);
         let own = S::CONDITIONS.iter().map(|word| word.name);
         let invariants = S::INVARIANTS.iter().map(|invariant| invariant.name);
-        common.chain(own).chain(invariants).chain(self.defined.keys().map(String::as_str))
+        let of_platform = S::PLATFORM.filter(|_| self.platform.is_some()).map_or(&[][..], |kind| kind.conditions);
+        common
+            .chain(own)
+            .chain(of_platform.iter().map(|word| word.name))
+            .chain(invariants)
+            .chain(self.defined.keys().map(String::as_str))
     }
 
     fn conditions(&mut self, node: &Node) -> Result<Vec<Condition<S>>> {

@@ -22,14 +22,14 @@ pub(crate) use expr::{Exprs, Memo, describe_host};
 pub(crate) use invariants::{ASSERT, BUDGET, COMMON, Check, FOLLOW_UP, Invariants, SETTLES, Watched};
 pub use reach::Reach;
 pub use reader::{Drawn, Nodes, Reader};
-pub(crate) use reader::{Selector, Slots};
+pub(crate) use reader::{Level, Selector, Slots};
 pub use requirements::Requirement;
 pub(crate) use step::{Expectation, Step};
 pub(crate) use verbs::{Action, Destination, Keep, Order, Traffic};
 
 use crate::caveat::Ignored;
 use crate::keys::{self, names};
-use crate::{Errors, Harms, Node, Result, System};
+use crate::{Errors, Harms, Node, Platform, Result, System};
 
 const MOST_ZONES: u32 = 100;
 
@@ -53,6 +53,7 @@ pub(crate) enum Begin {
 /// One variant of a scenario for the system `S`, read and checked.
 pub struct Plan<S: System> {
     pub(crate) system: Arc<S>,
+    pub(crate) platform: Option<Arc<dyn Platform<S>>>,
     /// Every handle that a run can come to have.
     pub(crate) handles: Vec<String>,
     pub(crate) latency: DurationRange,
@@ -82,12 +83,21 @@ impl<S: System> Plan<S> {
         if !S::BLOCK.keys.is_empty() && block.is_map() {
             block.fields(names(S::BLOCK.keys))?;
         }
-        let system = Arc::new(S::read(block, &mut notes)?);
+        let platform_block = S::PLATFORM.and_then(|kind| Some((kind.read, root.get(kind.key)?)));
+        let (system, platform) = match platform_block {
+            Some((read, _)) => read(root, &mut notes).map(|(system, platform)| (system, Some(platform)))?,
+            None => (S::read(block, &mut notes)?, None),
+        };
+        let system = Arc::new(system);
         let zones = root.read("zones", |zones| zones.count_in(1..=MOST_ZONES))?.unwrap_or(0) as usize;
         let mut reader = Reader::new(Arc::clone(&system), (0..zones).map(Zone).collect(), block)?;
         reader.ignored = root.read("ignore", Ignored::read)?.unwrap_or_default();
         reader.notes.extend(notes);
         system.input().caveats().into_iter().for_each(|caveat| reader.caveat(caveat));
+        reader.platform = platform.clone();
+        if let Some((platform, (_, block))) = platform.as_ref().zip(platform_block) {
+            platform.prepare(&mut reader, block)?;
+        }
         let budget = reader.errors.keep(root.read("budget", read_budget::<S>)).flatten().unwrap_or_default();
         let (latency, loss) = reader.errors.keep(read_network(root)).unwrap_or((Network::DEFAULT_LATENCY, Share::NONE));
         let begin = root.read("begin", |node| node.choice(&[("settled", Begin::Settled), ("stopped", Begin::Stopped)]));
@@ -113,6 +123,7 @@ impl<S: System> Plan<S> {
         reader.errors.or(Self {
             harms: invariants.harms(&system),
             system,
+            platform,
             handles: reader.handles.into_iter().collect(),
             latency,
             loss,

@@ -52,13 +52,16 @@ impl<S: System> Reader<S> {
     /// The hosts that nodes of the step being read may stand for.
     pub fn reach(&self, nodes: Nodes) -> Reach {
         let mut reach = Reach::default();
-        for (word, selector) in &self.slots.nodes[nodes.0] {
+        for (word, selector) in &self.slots.nodes[nodes.0].0 {
             let membership = |handle: &str| match selector {
                 Selector::Group(group) => self.system.input().membership(*group, handle),
                 Selector::All => Membership::Always,
                 _ => Membership::Sometimes,
             };
             match selector {
+                Selector::Host(_) if self.machines.contains(word) => {
+                    self.present_handles().for_each(|handle| reach.add(handle, Membership::Sometimes));
+                }
                 Selector::Bound => {
                     self.bound.iter().rfind(|(bound, _)| bound == word).iter().for_each(|(_, own)| reach.extend(own))
                 }
@@ -88,6 +91,11 @@ impl<S: System> Reader<S> {
     /// later step starts.
     pub fn awaits_start(&mut self) {
         self.is_change_deferred = true;
+    }
+
+    /// Says that the step may lead a platform to start any host.
+    pub fn may_start_any(&mut self) {
+        self.unread.clear();
     }
 
     /// Whether the host has yet to read the change that the step of that number made.

@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::reach::Unread;
 use super::{Exprs, Reach, Zone};
 use crate::caveat::Ignored;
-use crate::{Caveat, Errors, Group, Node, Result, System, limits};
+use crate::{Caveat, Errors, Group, Node, Platform, Result, System, limits};
 
 /// Nodes named in a step or an invariant. [`Picks`](crate::Picks) gives the hosts when it runs.
 #[derive(Clone, Copy, Debug)]
@@ -29,10 +29,20 @@ pub(crate) enum Selector {
     Host(Option<String>),
 }
 
+/// What NODES stand for on a platform.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Level {
+    AsNamed,
+    /// A machine stands for the hosts on it.
+    Hosts,
+    /// A host stands for its machine.
+    Machines,
+}
+
 /// What must be resolved or drawn when a step begins.
 #[derive(Debug, Default)]
 pub(crate) struct Slots {
-    pub nodes: Vec<Vec<(String, Selector)>>,
+    pub nodes: Vec<(Vec<(String, Selector)>, Level)>,
     pub durations: Vec<DurationRange>,
 }
 
@@ -46,6 +56,9 @@ pub(super) struct Times {
 /// Turns the values in a verb or condition into typed ones, and keeps track of the names that a scenario has.
 pub struct Reader<S: System> {
     pub(super) system: Arc<S>,
+    pub(super) platform: Option<Arc<dyn Platform<S>>>,
+    /// The handles of the platform's machines.
+    pub(super) machines: IndexSet<String>,
     groups: Vec<String>,
     zones: Vec<Zone>,
     pub(super) handles: IndexSet<String>,
@@ -87,6 +100,8 @@ impl<S: System> Reader<S> {
         let configured_names: IndexMap<String, String> = system.input().node_names().into_iter().collect();
         let reach = |(name, handle): (&String, &String)| (name.clone(), Reach::exactly([handle.clone()]));
         let mut reader = Self {
+            platform: None,
+            machines: IndexSet::new(),
             zones,
             absent: IndexSet::new(),
             names: configured_names.iter().map(reach).collect(),
@@ -121,6 +136,18 @@ impl<S: System> Reader<S> {
     /// The system's block.
     pub fn system(&self) -> Arc<S> {
         Arc::clone(&self.system)
+    }
+
+    /// The platform's block, which must be there and of that type.
+    pub fn platform<T: Platform<S>>(&self) -> Arc<T> {
+        let platform: Arc<dyn std::any::Any + Send + Sync> =
+            self.platform.clone().expect("the scenario has a platform");
+        platform.downcast().expect("a platform knows its own type")
+    }
+
+    /// Makes the handle of one of the platform's machines known.
+    pub fn declare_machine(&mut self, handle: String) {
+        self.machines.insert(handle);
     }
 
     /// A tree that the system may keep from one verb to the next, such as a manifest as edited so far. There is one for
@@ -158,16 +185,25 @@ impl<S: System> Reader<S> {
 
     /// Whether the word is a handle or a node's name.
     pub fn is_known_name(&self, word: &str) -> bool {
-        self.handles.contains(word) || self.names.contains_key(word)
+        self.handles.contains(word) || self.names.contains_key(word) || self.machines.contains(word)
     }
 
     /// Reads NODES.
     pub fn nodes(&mut self, node: &Node) -> Result<Nodes> {
+        self.nodes_at(node, Level::Hosts)
+    }
+
+    /// Reads NODES that stand for the platform's machines.
+    pub fn machines(&mut self, node: &Node) -> Result<Nodes> {
+        self.nodes_at(node, Level::Machines)
+    }
+
+    pub(super) fn nodes_at(&mut self, node: &Node, level: Level) -> Result<Nodes> {
         if node.one_or_many().is_empty() {
             return Err(node.expected("at least one node"));
         }
         let selectors = node.one_or_many().iter().map(|word| self.selector(word)).collect::<Result<_>>()?;
-        self.slots.nodes.push(selectors);
+        self.slots.nodes.push((selectors, level));
         Ok(Nodes(self.slots.nodes.len() - 1))
     }
 
@@ -216,7 +252,8 @@ impl<S: System> Reader<S> {
     /// Reads the word after `as`, and makes it known to the steps that follow.
     pub(super) fn bind(&mut self, word: &Node, reach: Reach) -> Result<String> {
         let text = word.text()?.to_owned();
-        if text == "all" || self.groups.contains(&text) || self.handles.contains(&text) || self.zone(&text).is_some() {
+        let is_handle = self.handles.contains(&text) || self.machines.contains(&text);
+        if text == "all" || self.groups.contains(&text) || is_handle || self.zone(&text).is_some() {
             let error = word.error(format!("{} already names nodes", word.mention()));
             return Err(error.help("choose another word, such as `it`"));
         }
@@ -232,7 +269,14 @@ impl<S: System> Reader<S> {
         let unknown: Vec<&Node> = used.iter().filter(|word| !self.is_known_name(word.key().trim())).take(30).collect();
         for word in unknown {
             let bound = self.bound.iter().map(|(word, _)| word);
-            let words = self.groups.iter().chain(&zones).chain(bound).chain(&self.handles).chain(self.names.keys());
+            let words = self
+                .groups
+                .iter()
+                .chain(&zones)
+                .chain(bound)
+                .chain(&self.handles)
+                .chain(self.names.keys())
+                .chain(&self.machines);
             let error = word.unknown("node", std::iter::once("all").chain(words.map(String::as_str)));
             let lacks_zones = zones.is_empty() && word.key().starts_with("zone");
             self.errors.push(if lacks_zones {
@@ -242,7 +286,8 @@ impl<S: System> Reader<S> {
             });
         }
         self.note_unread_changes();
-        self.ignored.check(self.system.input().settings(), &mut self.errors);
+        let of_platform = self.platform.as_ref().map_or(&[][..], |platform| platform.settings());
+        self.ignored.check(&[self.system.input().settings(), of_platform].concat(), &mut self.errors);
         Exprs::compile(std::mem::take(&mut self.exprs), &self.handles, &mut self.errors)
     }
 
@@ -261,7 +306,7 @@ impl<S: System> Reader<S> {
             self.used_handles.push(word.clone());
             Selector::Host(self.configured_names.get(text).cloned())
         };
-        if !matches!(selector, Selector::Host(None)) || self.handles.contains(text) {
+        if !matches!(selector, Selector::Host(None)) || self.handles.contains(text) || self.machines.contains(text) {
             word.disclose();
         }
         Ok((text.to_owned(), selector))

@@ -19,6 +19,8 @@ pub enum Requirement<'a, S: System> {
     Filter,
     /// Packets between chosen hosts are held up.
     Delay,
+    /// A platform runs the processes.
+    Platform,
     /// The impact is measured, for a budget.
     Impact,
     /// Every packet takes this long.
@@ -41,6 +43,8 @@ impl<S: System> Plan<S> {
     pub fn requirements(&self) -> Vec<(String, Requirement<'_, S>)> {
         let mut requirements = vec![("network.latency".to_owned(), Requirement::Latency(self.latency))];
         requirements.extend((!self.budget.is_empty()).then(|| ("budget".to_owned(), Requirement::Impact)));
+        let platform = S::PLATFORM.filter(|_| self.platform.is_some());
+        requirements.extend(platform.map(|kind| (kind.key.to_owned(), Requirement::Platform)));
         for watched in &self.invariants.watched {
             if let Check::Own { condition, .. } = &watched.check {
                 let place = format!("the invariant {}", watched.name);
@@ -102,7 +106,7 @@ fn written_micros<S: System>(steps: &[Step<S>], hosts: u64) -> u64 {
 impl<S: System> Condition<S> {
     fn requirements(&self) -> Vec<Requirement<'_, S>> {
         match self {
-            Self::Settled | Self::Running(_) | Self::Logged(..) => Vec::new(),
+            Self::Settled | Self::Running(_) | Self::Logged(..) | Self::Platform(_) => Vec::new(),
             Self::Invariant(index) => vec![Requirement::Invariant(S::INVARIANTS[*index].name)],
             Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::requirements).collect(),
             Self::Not(inner) => inner.requirements(),

@@ -108,16 +108,7 @@ impl<S: System> Reader<S> {
         let refused = self.system.input().refused_verbs();
         let (verb, value) = find_verb::<S>(node, refused)?;
         let earlier_handles = self.handles.len();
-        let action = match S::VERBS.iter().find(|word| word.name == verb.key()) {
-            Some(word) => Action::System(word.parse(self, verb, value)?),
-            None if refused.contains(&verb.key()) => {
-                return Err(verb.error(format!("`{verb}` does not apply to {}", S::KEY)));
-            }
-            None => {
-                let word = Action::WORDS.iter().find(|word| word.name == verb.key()).expect("the verb was found");
-                word.parse(self, verb, value)?
-            }
-        };
+        let action = self.action(verb, value)?;
         self.follow(&action);
         let text = match value.filter(|value| !value.is_null()) {
             Some(_) if action.has_steps() => action.heading(verb, value),
@@ -165,6 +156,30 @@ impl<S: System> Reader<S> {
         })
     }
 
+    fn action(&mut self, verb: &Node, value: Option<&Node>) -> Result<Action<S>> {
+        if let Some(kind) = S::PLATFORM {
+            if let Some(word) = kind.verbs.iter().find(|word| word.name == verb.key()) {
+                self.need_platform(verb, kind.key)?;
+                return word.parse(self, verb, value).map(Action::Platform);
+            }
+            let refusal = kind.refused_verbs.iter().find(|(name, _)| *name == verb.key());
+            if let Some((_, advice)) = refusal.filter(|_| self.platform.is_some()) {
+                return Err(verb.error(format!("`{verb}` does not apply beside a `{}` block", kind.key)).help(*advice));
+            }
+        }
+        if let Some(word) = S::VERBS.iter().find(|word| word.name == verb.key()) {
+            return word.parse(self, verb, value).map(Action::System);
+        }
+        if self.system.input().refused_verbs().contains(&verb.key()) {
+            return Err(verb.error(format!("`{verb}` does not apply to {}", S::KEY)));
+        }
+        Action::WORDS.iter().find(|word| word.name == verb.key()).expect("the verb was found").parse(self, verb, value)
+    }
+
+    pub(super) fn need_platform(&self, word: &Node, key: &str) -> Result<()> {
+        self.platform.as_ref().map(drop).ok_or_else(|| word.error(format!("`{word}` needs a `{key}` block")))
+    }
+
     /// Keeps track of which hosts exist, and which have changes to read.
     fn follow(&mut self, action: &Action<S>) {
         let destroys = matches!(action, Action::Host(_, HostAction::Destroy));
@@ -183,7 +198,8 @@ impl<S: System> Reader<S> {
 /// The one key of a step that is a verb, and its value.
 fn find_verb<'a, S: System>(step: &'a Node, refused: &[&str]) -> Result<(&'a Node, Option<&'a Node>)> {
     let common = Action::<S>::WORDS.iter().map(|word| word.name);
-    let known = common.chain(S::VERBS.iter().map(|word| word.name));
+    let of_platform = S::PLATFORM.map_or(&[][..], |kind| kind.verbs).iter().map(|word| word.name);
+    let known = common.chain(S::VERBS.iter().map(|word| word.name)).chain(of_platform);
     let mut keys: Vec<(&Node, Option<&Node>)> = match step.as_text() {
         Some(_) => vec![(step, None)],
         None => {

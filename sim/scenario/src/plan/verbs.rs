@@ -25,6 +25,7 @@ pub(crate) enum Action<S: System> {
     OneOf(Vec<Vec<Step<S>>>),
     Repeat { times: u64, steps: Vec<Step<S>> },
     System(S::Verb),
+    Platform(Box<dyn crate::PlatformVerb<S>>),
 }
 
 #[derive(Clone, Copy)]
@@ -365,7 +366,7 @@ fn read_for_each<S: System>(reader: &mut Reader<S>, args: &Args) -> Result<Actio
         ("leader_last", Order::LeaderLast),
     ];
     let order = args.read("order", |order| order.choice(&orders))?.unwrap_or(Order::Listed);
-    let nodes = reader.node(args)?;
+    let nodes = reader.nodes_at(args.need("node")?, super::Level::AsNamed)?;
     let outer_words = reader.bound.len();
     let batch = args.read("batch", |batch| batch.count_in(1..=limits::HOSTS as u32))?.unwrap_or(1) as usize;
     let word = args.read("as", |word| reader.bind(word, reader.reach(nodes)))?;

@@ -43,6 +43,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
                 })
             }
             Condition::System(own) => driver.holds(own, picks),
+            Condition::Platform(own) => own.holds(driver.as_world().expect("only a world has a platform"), picks),
         }
     }
 

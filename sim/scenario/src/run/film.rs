@@ -109,6 +109,7 @@ impl Film {
             Power::Paused => "paused",
             Power::Stopped | Power::Destroyed => "down",
         };
+        let role = driver.layout().and_then(|layout| layout.role(host)).unwrap_or(role);
         // Hosts are only ever added, so a lane's index is its host's.
         if self.lanes.len() == host.index() {
             self.lanes.insert(driver.hosts().handle(host).to_owned(), Lane::default());

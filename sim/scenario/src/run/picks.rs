@@ -6,8 +6,8 @@ use std::ops::Index;
 use churnsim_engine::{Duration, DurationRange, HostId, Hosts, Rng};
 
 use super::stage::Stage;
-use crate::plan::{Selector, Slots};
-use crate::{Done, Drawn, Driver, Failure, Nodes, System};
+use crate::plan::{Level, Selector, Slots};
+use crate::{Done, Drawn, Driver, Failure, Layout, Nodes, System};
 
 /// The hosts and durations of one step, fixed when it begins. `picks[nodes]` is never empty.
 #[derive(Debug, Default)]
@@ -28,24 +28,33 @@ impl Picks {
         let all = driver.hosts();
         let existing = || all.ids().filter(|&host| driver.exists(host));
         let durations = slots.durations.iter().map(|range| rng.within(*range)).collect();
-        let resolve = |selectors: &Vec<(String, Selector)>| {
+        let resolve = |(selectors, level): &(Vec<(String, Selector)>, Level)| {
             let mut hosts = Vec::new();
             for (word, selector) in selectors {
-                let found = match selector {
-                    Selector::All => existing().collect(),
-                    Selector::Zone(zone) => {
+                let mut found = match (selector, driver.layout()) {
+                    (Selector::All, Some(layout)) if *level == Level::Machines => layout.machines().to_vec(),
+                    (Selector::All, _) => existing().collect(),
+                    (Selector::Zone(zone), Some(layout)) => {
+                        let machines = layout.machines().iter().copied();
+                        let machines = machines.filter(|&it| layout.zone_of(it) == Some(zone.0)).collect();
+                        (*level).max(Level::Hosts).apply(layout, all, machines)
+                    }
+                    (Selector::Zone(zone), None) => {
                         existing().filter(|&host| stage.zones.borrow().of(host) == Some(*zone)).collect()
                     }
-                    Selector::Group(group) => driver.select(*group, rng),
-                    Selector::Bound => bound(word),
-                    Selector::Host(first_owner) => named(driver, word, first_owner.as_deref()),
+                    (Selector::Group(group), _) => driver.select(*group, rng),
+                    (Selector::Bound, _) => bound(word),
+                    (Selector::Host(first_owner), _) => named(driver, word, first_owner.as_deref()),
                 };
+                if let Some(layout) = driver.layout() {
+                    found = level.apply(layout, all, found);
+                }
                 if found.is_empty() {
                     return Err(Failure::NoNode(word.clone()));
                 }
                 hosts.extend(found);
             }
-            if selectors.len() > 1 {
+            if selectors.len() > 1 || *level == Level::Machines {
                 let mut seen = BTreeSet::new();
                 hosts.retain(|&host| seen.insert(host));
             }
@@ -66,16 +75,29 @@ impl Picks {
 
     /// What a reader of the step cannot tell from its text, such as `leader = s2, drew 41s`.
     pub(super) fn explain(&self, slots: &Slots, all: &Hosts) -> Vec<String> {
-        let nodes = slots.nodes.iter().zip(&self.hosts).filter_map(|(selectors, hosts)| match selectors.as_slice() {
-            [(word, Selector::Group(_) | Selector::Zone(_) | Selector::Bound)] if hosts.len() <= 7 => {
-                Some(format!("{word} = {}", hosts.iter().map(|&host| all.handle(host)).collect::<Vec<_>>().join(" ")))
-            }
-            _ => None,
-        });
+        let nodes =
+            slots.nodes.iter().zip(&self.hosts).filter_map(|((selectors, _), hosts)| match selectors.as_slice() {
+                [(word, Selector::Group(_) | Selector::Zone(_) | Selector::Bound)] if hosts.len() <= 7 => Some(
+                    format!("{word} = {}", hosts.iter().map(|&host| all.handle(host)).collect::<Vec<_>>().join(" ")),
+                ),
+                _ => None,
+            });
         let drawn = self.drawn(slots);
         let mut parts: Vec<String> = nodes.chain(drawn.map(|(_, duration)| format!("drew {duration}"))).collect();
         parts.dedup();
         parts
+    }
+}
+
+impl Level {
+    /// Puts a machine's hosts in its place, or the other way round.
+    fn apply(self, layout: &dyn Layout, all: &Hosts, found: Vec<HostId>) -> Vec<HostId> {
+        let convert = |host: HostId| match (self, layout.machines().contains(&host)) {
+            (Self::Hosts, true) => all.ids().filter(|&own| layout.machine_of(own) == Some(host)).collect(),
+            (Self::Machines, false) => Vec::from_iter(layout.machine_of(host)),
+            _ => vec![host],
+        };
+        found.into_iter().flat_map(convert).collect()
     }
 }
 

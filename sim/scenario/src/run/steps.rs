@@ -234,6 +234,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
                 (false, _) => return Err(Failure::Refused("the condition is false".into())),
             },
             Action::System(verb) => self.bind(step, &D::perform(cue, verb).await?, scope),
+            Action::Platform(verb) => verb.perform(D::world_cue(cue).expect("only a world has a platform")).await?,
             Action::ForEach { .. } | Action::Parallel(_) | Action::OneOf(_) | Action::Repeat { .. } => {
                 unreachable!("a block is not performed")
             }

@@ -31,7 +31,7 @@ pub fn read_own_keys(block: &scenario::Node, config: &mut VaultConfig) -> Result
 
 pub fn caveats(cluster: &Cluster<Node>, layer: &Layer<VaultConfig>) -> Vec<Caveat> {
     let mut config = VaultConfig::clone(cluster.config(Role::Server));
-    layer.apply(&mut config);
+    cluster.chart(Role::Server).chain([layer]).for_each(|layer| layer.apply(&mut config));
     let is_silently_shamir = config.is_whole && config.stated_seal().is_none();
     let note = "the config has no `seal` stanza, so a node that starts must be unsealed by hand";
     let note = is_silently_shamir.then(|| Caveat::note("seal", note.to_owned()));

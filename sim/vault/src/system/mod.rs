@@ -3,6 +3,7 @@
 mod config;
 mod diagnosis;
 mod idle;
+mod pods;
 mod seal;
 
 use churnsim_engine::{HostId, Port, Time};
@@ -42,6 +43,7 @@ impl Product for Node {
     type Polled = ();
 
     const KEY: &str = "vault";
+    const PLATFORM: Option<churnsim_scenario::PlatformKind<Vault>> = Some(churnsim_kubernetes::Kubernetes::KIND);
     const BLOCK: Block = Block {
         doc: "Simulate Vault's integrated storage",
         keys: constcat::concat_slices!([Field]: CLUSTER, &[keys::clusters(&Kind::Map(CLUSTER))]),
