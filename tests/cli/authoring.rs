@@ -52,7 +52,7 @@ fn the_schema_rejects_slips() {
         "step: []",
         "clickhouse: {}",
         "steps: [leav: s1]",
-        "steps: [delete_pod: s1]",
+        "steps: [unseal: s1]",
         "steps: [wait: 30]",
         "steps: [recreate: { node: s1 }]",
         "steps: [until: { not: { votters: 3 } }]",

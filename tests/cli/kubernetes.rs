@@ -83,18 +83,15 @@ fn a_rendering_gives_the_same_run_however_it_is_saved() {
 
 #[test]
 fn no_secret_in_manifests_reaches_an_output() {
-    let broken = [("agent -data", "agent -HUNTER=HUNTER -data"), ("cp /", "HUNTER /"), ("\"HUNTER\" }", "\"HUNTER }")];
-    let broken = broken.map(|(good, bad)| {
-        RENDERED.replace(good, &bad.replace("-HUNTER", "-token").replace("HUNTER /", "curl -u a:HUNTER /"))
-    });
+    let broken =
+        [("agent -data", "agent -token=HUNTER -data"), ("cp /", "curl -u a:HUNTER /"), ("\"HUNTER\" }", "\"HUNTER }")];
+    let broken = broken.map(|(good, bad)| RENDERED.replace(good, bad));
     for manifests in broken.iter().map(String::as_str).chain([RENDERED]) {
         let desk = desk(manifests, "lose_node: servers");
         for line in ["run a.yaml", "replay a.yaml --seed 0 --log all", "shrink a.yaml --seed 0"] {
-            let said = desk.churnsim(line).both();
-            assert!(
-                !said.contains("HUNTER") && said.contains("error") == (manifests != RENDERED || line.contains("log")),
-                "{said}"
-            );
+            let output = desk.churnsim(line);
+            assert!(!output.both().contains("HUNTER"), "{}", output.both());
+            assert_eq!(output.status == 2, manifests != RENDERED, "{}", output.both());
         }
     }
 }

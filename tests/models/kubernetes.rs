@@ -89,14 +89,31 @@ fn what_cannot_be_judged_is_refused() {
     let container = |keys| apply_to_container("consul", keys);
     for (step, cause) in [
         (container("readinessProbe: { exec: { command: [/check.sh] } }"), "cannot interpret this `readinessProbe`"),
-        (container("command: [sh, -c, 'rm -rf /consul/data; consul agent']"), "cannot interpret this use of `rm`"),
+        (
+            container("command: [sh, -c, 'rm -rf /consul/data; consul agent -server']"),
+            "cannot interpret this use of `rm`",
+        ),
         (container("lifecycle: { preStop: { exec: { command: [consul, maint] } } }"), "`maint` in the preStop hook"),
         (container("image: 'consul:latest'"), "expected a version"),
         (container("image: 'consul:1.15.0'"), "[upgrade_path]"),
         (container("args: [agent, -config-dir=/consul/config, '-hcl=acl { enabled = true }']"), "[acl]"),
         (apply_to_container("proxy", "readinessProbe: { tcpSocket: { port: 1 } }"), "[sidecars]"),
         ("apply: { spec: { replica: 5 } }".into(), "did you mean `replicas`"),
-        ("apply: { kind: Secret, metadata: { name: a } }".into(), "it changes nothing"),
+        ("apply: [{ kind: Job, metadata: { name: a } }]".into(), "it changes nothing"),
+        ("apply: { kind: ConfigMap, metadata: { name: consul-config } }".into(), "no such object"),
+        ("apply: { spec: { updateStrategy: { partition: 2 } } }".into(), "unknown key"),
+        ("apply: { spec: { template: { spec: { dnsPolicy: None } } } }".into(), "changes `dnsPolicy`"),
+        ("apply: { spec: { template: { spec: { nodeName: n1 } } } }".into(), "a tie to certain nodes"),
+        (
+            "apply: [{ kind: NetworkPolicy, metadata: { name: a }, spec: { policyTypes: [Ingress] } }]".into(),
+            "a NetworkPolicy",
+        ),
+        (apply_to_container("consull", "image: 'consul:1.22.0'"), "which other containers"),
+        (container("volumeMounts: [{ name: data, subPath: new }]"), "the data's volume"),
+        (container("volumeMounts: [{ name: b, mountPath: /consul/data/raft }]"), "a second volume"),
+        (container("lifecycle: { postStart: { exec: { command: [consul, leave] } } }"), "a postStart hook"),
+        (container("env: [{ name: CONSUL_LOCAL_CONFIG, value: '{ \"verify_incoming\": true }' }]"), "[tls]"),
+        (container("command: [sh, -c, 'echo a > /consul/config/b.hcl; consul agent -server']"), "[start_script]"),
         ("restart: s1".into(), "use `delete_pod`"),
     ] {
         is_refused(&consul("", &step), cause);

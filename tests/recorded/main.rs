@@ -3,6 +3,8 @@
 mod comparison;
 mod statistics;
 
+use std::collections::BTreeSet;
+
 use comparison::Comparison;
 use statistics::Count;
 
@@ -46,12 +48,10 @@ fn consul_misses_one_median_of_the_repeats() {
 
 #[test]
 fn nomad_misses_rows_that_hang_on_a_race() {
-    let races = ["N10a-peer-before-prune", "N10a-prune-removes", "N10c-healthy"];
+    let races = ["N10a-peer-before-prune", "N10a-prune-removes", "N10c-two-evictions", "N10c-healthy"];
     let timer_phase = ["N12a-merge", "N12a-one-leader", "N12a-two-leaders", "N12a-mixed"];
     let comparison = Comparison::of("nomad/recorded");
-    let mut missed = misses(&comparison);
-    missed.retain(|label| !races.contains(label) && !timer_phase.contains(label));
-    assert_eq!(missed, [""; 0]);
+    assert_eq!(BTreeSet::from_iter(misses(&comparison)), [races, timer_phase].into_iter().flatten().collect());
 }
 
 #[test]

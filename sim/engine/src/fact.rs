@@ -86,7 +86,14 @@ impl Key {
             Owner::OwnProcess => process(recorder?),
             Owner::Process(host) => process(host),
             Owner::Host(host) => (Some(host), None),
-            Owner::HostAt(ip) => (Some(hosts.holder(ip).or_else(|| find(&|host| host.former_ip == Some(ip)))?), None),
+            Owner::HostAt(ip) => (
+                Some(
+                    hosts
+                        .holder(ip)
+                        .or_else(|| find(&|host| host.former_ip == Some(ip) || host.started_as.ip == ip))?,
+                ),
+                None,
+            ),
             Owner::HostNamed(name) => (Some(find(&|host| host.started_as.name == name)?), None),
             Owner::Nobody => (None, None),
         };

@@ -154,7 +154,7 @@ impl Hosts {
 
     /// An address for a reader: the host that has it, or else the one that last had it.
     pub fn label_address(&self, ip: Ip) -> String {
-        let had_it = |host: &HostId| self[*host].former_ip == Some(ip);
+        let had_it = |host: &HostId| self[*host].former_ip == Some(ip) || self[*host].started_as.ip == ip;
         match (self.holder(ip), self.ids().find(had_it)) {
             (Some(host), _) => self.label(host),
             (None, Some(host)) if self[host].power == Power::Destroyed => self.label(host),

@@ -1,6 +1,6 @@
 // A run's chart: a lane for each node, with its roles and what happened to it.
 
-const COLOURS = { leader: "#8250df", candidate: "#d4a72c", starting: "#d4a72c", unready: "#c69074", broken: "#e5484d", paused: "#8b949e", down: "#8b949e44", client: "#7fb8d8" };
+const COLOURS = { leader: "#8250df", candidate: "#d4a72c", starting: "#d4a72c", unready: "#c69074", cordoned: "#c69074", broken: "#e5484d", paused: "#8b949e", down: "#8b949e44", client: "#7fb8d8" };
 const CAUSE_COLOUR = "#f2b13d";
 const STROKES = { Step: "var(--dim)", Broke: "var(--bad)", Stuck: "var(--bad)", Healed: "var(--good)" };
 const LANE = 22;

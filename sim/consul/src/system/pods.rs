@@ -65,7 +65,9 @@ impl PodProduct for Agent {
         let mut address = if container.uses_host_network { Address::OfNode } else { Address::OfPod };
         let mut maps = Vec::new();
         let mut options = Vec::new();
-        for (option, value) in split_options(&container.options) {
+        maps.extend(container.file_in("CONSUL_LOCAL_CONFIG").map(|source| files::parse(&source)).transpose()?);
+        let of_entrypoint = container.has_default_command().then_some(("config-dir", "/consul/config"));
+        for (option, value) in of_entrypoint.into_iter().chain(split_options(&container.options)) {
             match (option, value) {
                 ("config-dir" | "config-file", path) => {
                     let sources = container.files(path)?.into_iter().filter(|file| files::is_config(file.path()));

@@ -66,6 +66,8 @@ impl<P: Product> Program<P> {
     fn unread_settings(&self) -> Settings {
         let mut settings = Settings::default();
         self.layers().into_iter().for_each(|layer| settings.overlay(&layer.unread));
+        // That one bears only on an upgrade of Enterprise, which has its own check.
+        settings.retain(|path| path != "autopilot.disable_upgrade_migration");
         settings
     }
 

@@ -38,7 +38,9 @@ impl<A: Application> Cluster<A> {
     }
 
     pub(super) fn start_container(&mut self, runtime: &mut impl Runtime<A>, id: PodId) {
-        let template = Arc::clone(&self[id].revision.template);
+        // The same template may by now draw other values from Secrets and ConfigMaps.
+        let [own, latest] = [&self[id].revision.template, &self[id.workload].spec.template];
+        let template = Arc::clone(if own.revision == latest.revision { latest } else { own });
         if !std::mem::replace(&mut self[id].has_address, true) {
             runtime.attach(id, self[id].node.expect("a kubelet has the pod"), &template);
         }

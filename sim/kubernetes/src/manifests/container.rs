@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use churnsim_engine::Digest;
 use churnsim_scenario::{Caveat, Error, Node, Result, Source, mention};
 
 use super::shell::{self, Variables, base_name};
@@ -53,7 +54,7 @@ pub(super) fn find<S: Hosted>(workload: &Node) -> Option<&Node> {
 }
 
 /// The name of a container's image, without `-enterprise`, and its tag.
-fn image_parts(container: &Node) -> (&str, &str) {
+pub(super) fn image_parts(container: &Node) -> (&str, &str) {
     let image = base_name(text_at(container, "image").split('@').next().unwrap_or_default());
     let (name, tag) = image.split_once(':').unwrap_or((image, ""));
     (name.trim_end_matches("-enterprise"), tag)
@@ -66,6 +67,11 @@ fn position_after<S: Hosted>(words: &[impl AsRef<str>]) -> Option<usize> {
     words.windows(S::COMMAND.len()).position(is_command).map(|start| start + S::COMMAND.len())
 }
 
+/// Stands for a secret value. Only whether it is the same as another can matter.
+fn opaque(digest: Digest) -> String {
+    format!("unknown-{:x}", digest.value())
+}
+
 fn is_within(path: &str, directory: &str) -> bool {
     std::path::Path::new(path).starts_with(directory)
 }
@@ -74,6 +80,7 @@ impl<'a> Container<'a> {
     pub(super) fn read<S: Hosted>(objects: &Objects, workload: &'a Node) -> Result<Self> {
         let pod = need_at(workload, "spec.template.spec")?;
         let place = find::<S>(workload).expect("the workload runs the system");
+        ["name", "image"].into_iter().filter_map(|key| place.get(key)).for_each(Node::disclose);
         let uses_host_network = pod.read("hostNetwork", Node::flag)?.unwrap_or(false);
         let host_name = if uses_host_network { NODE_NAME } else { POD_NAME };
         let mut container = Self {
@@ -100,8 +107,9 @@ impl<'a> Container<'a> {
             self.variables.extend(entries.map(|(name, value)| (name.key().to_owned(), value.key().to_owned())));
         }
         for variable in items_at(self.place, "env") {
-            let of_map = |source: &Node| {
-                objects.named("ConfigMap", text_at(source, "name"))?.get("data")?.get(text_at(source, "key"))
+            let entry = |kind, source: &Node| {
+                let object = objects.named(kind, text_at(source, "name"))?;
+                ["stringData", "data"].into_iter().find_map(|data| object.get(data)?.get(text_at(source, "key")))
             };
             let value = match (text_at(variable, "valueFrom.fieldRef.fieldPath"), variable.get("valueFrom")) {
                 ("metadata.name", _) => POD_NAME.to_owned(),
@@ -110,10 +118,11 @@ impl<'a> Container<'a> {
                 ("status.podIP", _) if !self.uses_host_network => POD_IP.to_owned(),
                 ("status.podIP" | "status.hostIP", _) => HOST_IP.to_owned(),
                 (_, None) => shell::expand(text_at(variable, "value"), &self.variables),
-                // Of a Secret's value, only whether it is the same as another can matter.
-                (_, Some(source)) => match source.get("configMapKeyRef").and_then(of_map) {
+                (_, Some(source)) => match source.get("configMapKeyRef").and_then(|it| entry("ConfigMap", it)) {
                     Some(value) => value.key().to_owned(),
-                    None => format!("unknown-{:x}", source.digest().value()),
+                    None => {
+                        opaque(source.get("secretKeyRef").and_then(|it| entry("Secret", it)).unwrap_or(source).digest())
+                    }
                 },
             };
             self.variables.insert(variable.need("name")?.text()?.to_owned(), value);
@@ -173,21 +182,29 @@ impl<'a> Container<'a> {
                 return Ok(words[start..].to_vec());
             }
             has_succeeded = true;
+            let writes_file = |word: &String| word.contains('>') && word != ">&2";
             match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
                 // A chart's check of its own values, which can only print and exit.
                 ["if", "grep", ..] => is_in_guard = true,
                 ["grep" | "exit", ..] | ["then"] | ["then", "echo", ..] if is_in_guard => {}
                 ["fi"] => is_in_guard = false,
-                [program, ..] if HARMLESS.contains(&program) => {}
-                [program, ..] if is_in_guard => return Err(not_understood(place, program)),
+                [program, ..] if HARMLESS.contains(&program) && !words.iter().any(writes_file) => {}
+                [program, ..] if is_in_guard => self.refuse_command(place, program),
                 ["[", "-n", text, "]"] => has_succeeded = !text.is_empty(),
                 ["cp", from, to] if self.files.contains_key(from) => self.copy(from, to),
                 ["sed", "-Ei" | "-i", script, file] if self.substitute(script, file).is_some() => {}
                 [assignment] | ["export", assignment] if self.assign(assignment).is_some() => {}
-                ref words => return Err(not_understood(place, words[0])),
+                [assignment, file] | ["export", assignment, file] if assignment.ends_with("=`cat") => {
+                    self.assign(&assignment.replace("`cat", &opaque(Digest::of(file))));
+                }
+                ref words => self.refuse_command(place, words[0]),
             }
         }
         Err(place.error(format!("cannot tell how this command comes to run `{}`", S::COMMAND.join(" "))))
+    }
+
+    fn refuse_command(&self, place: &Node, program: &str) {
+        self.caveats.borrow_mut().push(Caveat::refusal("start_script", not_understood(place, program)));
     }
 
     fn copy(&mut self, from: &str, to: &str) {
@@ -225,27 +242,45 @@ impl<'a> Container<'a> {
         Ok(self.files.keys().filter(is_wanted).map(source).collect())
     }
 
-    /// What holds that directory.
-    pub(super) fn storage(&self, workload: &Node, directory: &str) -> Result<Storage> {
-        let mounts = items_at(self.place, "volumeMounts").iter();
-        let mounts = mounts.filter(|mount| is_within(directory, text_at(mount, "mountPath")));
-        let Some(mount) = mounts.max_by_key(|mount| text_at(mount, "mountPath").len()) else {
+    /// The mount that has all of the data directory.
+    pub(super) fn data_mount(&self, directory: &str) -> Result<&'a Node> {
+        let mounts = || items_at(self.place, "volumeMounts").iter();
+        let around = mounts().filter(|mount| is_within(directory, text_at(mount, "mountPath")));
+        let Some(mount) = around.max_by_key(|mount| text_at(mount, "mountPath").len()) else {
             return Err(self.place.error("the data directory is on no volume, which is not modelled"));
         };
-        let is_claim = |claim: &Node| text_at(claim, "metadata.name") == text_at(mount, "name");
-        let has = |kind| {
-            let volume = workload.at("spec.template.spec").and_then(|pod| volume_of(pod, mount));
-            volume.is_some_and(|volume| volume.entries().unwrap_or_default().iter().any(|(key, _)| key.key() == kind))
-        };
-        match () {
-            () if items_at(workload, "spec.volumeClaimTemplates").iter().any(is_claim) => Ok(Storage::Claim),
-            () if has("emptyDir") => Ok(Storage::EmptyDir),
-            () if has("hostPath") && text_at(workload, "kind") == "DaemonSet" => Ok(Storage::HostPath),
-            () => {
-                Err(mount
-                    .error("data is modelled only on a claim template, an `emptyDir`, or a DaemonSet's `hostPath`"))
-            }
+        match mounts().find(|inner| !std::ptr::eq(*inner, mount) && is_within(text_at(inner, "mountPath"), directory)) {
+            Some(inner) => Err(inner.error("a second volume within the data directory is not modelled")),
+            None => Ok(mount),
         }
+    }
+
+    /// Whether the image's entrypoint adds its default options.
+    pub fn has_default_command(&self) -> bool {
+        self.place.get("command").is_none()
+    }
+
+    /// The config that a variable holds.
+    pub fn file_in(&self, variable: &str) -> Option<Arc<Source>> {
+        Some(Source::new(format!("the variable {variable}"), self.variables.get(variable)?))
+    }
+}
+
+/// What is behind a mount.
+pub(super) fn storage(workload: &Node, mount: &Node) -> Result<Storage> {
+    let is_claim = |claim: &Node| text_at(claim, "metadata.name") == text_at(mount, "name");
+    let volume = workload.at("spec.template.spec").and_then(|pod| volume_of(pod, mount));
+    let has = |kind| {
+        volume.is_some_and(|volume| volume.entries().unwrap_or_default().iter().any(|(key, _)| key.key() == kind))
+    };
+    if items_at(workload, "spec.volumeClaimTemplates").iter().any(is_claim) {
+        Ok(Storage::Claim)
+    } else if has("emptyDir") {
+        Ok(Storage::EmptyDir)
+    } else if has("hostPath") && text_at(workload, "kind") == "DaemonSet" {
+        Ok(Storage::HostPath)
+    } else {
+        Err(mount.error("data is modelled only on a claim template, an `emptyDir`, or a DaemonSet's `hostPath`"))
     }
 }
 

@@ -7,6 +7,7 @@ mod placement;
 mod probe;
 mod revision;
 mod shell;
+mod unread;
 mod workload;
 
 use churnsim_scenario::Support::Decisive;
@@ -22,6 +23,14 @@ use crate::{Hosted, Role};
 pub const SETTINGS: &[SettingGroup] = &[
     SettingGroup::new("sidecars", Decisive, "Another container's readiness probe, or a readiness gate", ""),
     SettingGroup::new("hidden_config", Decisive, "Config files that come from a Secret or an init container", ""),
+    SettingGroup::new("start_script", Decisive, "A command before the system's own that is not understood", ""),
+    SettingGroup::new(
+        "pod_spec",
+        Decisive,
+        "A tie to certain nodes, a postStart hook, or a change to what is not modelled",
+        "",
+    ),
+    SettingGroup::new("dropped_clients", Decisive, "A rendering without the DaemonSet, which Helm would delete", ""),
 ];
 
 /// What some manifests set up for one system.
@@ -41,6 +50,7 @@ pub struct Part<S: Hosted> {
     /// Its Services.
     pub services: Vec<Service>,
     pub(crate) caveats: Vec<Caveat>,
+    pub(crate) unread: unread::Unread,
 }
 
 impl<S: Hosted> Release<S> {

@@ -5,8 +5,9 @@ use churnsim_scenario::{Node, Result, Source, Value};
 use super::{items_at, text_at};
 use crate::{Hosted, Role};
 
-/// All other kinds are passed over, Secrets among them.
-const KINDS: [&str; 5] = ["StatefulSet", "DaemonSet", "ConfigMap", "Service", "PodDisruptionBudget"];
+/// All other kinds are passed over.
+const KINDS: [&str; 7] =
+    ["StatefulSet", "DaemonSet", "ConfigMap", "Secret", "Service", "PodDisruptionBudget", "NetworkPolicy"];
 
 /// The objects of the kinds that are read.
 #[derive(Clone, Default)]
@@ -64,6 +65,15 @@ impl Objects {
         others.0.iter().for_each(|object| self.put(object.clone()));
     }
 
+    /// Whether these are a whole rendering, and not just some files of one.
+    pub fn is_whole<S: Hosted>(&self) -> bool {
+        matches!(self.workload::<S>(Role::Server), Ok(Some(_))) && self.of_kind("Service").next().is_some()
+    }
+
+    pub fn remove_budgets(&mut self) {
+        self.0.retain(|object| text_at(object, "kind") != "PodDisruptionBudget");
+    }
+
     /// Merges a map into the object that it names, or else into the system's StatefulSet. Returns the object as a set.
     pub fn patch<S: Hosted>(&mut self, patch: &Node) -> Result<Self> {
         patch.withhold();
@@ -76,7 +86,13 @@ impl Objects {
         if kind.is_empty() {
             patch.fields(["apiVersion", "metadata", "spec"])?;
         }
-        let mut merged = target.unwrap_or(patch).clone();
+        let Some(mut merged) = target.cloned() else {
+            let names = self.of_kind(kind).map(|object| identity(object)[1]);
+            let error = patch
+                .error("the manifests have no such object")
+                .help("to make one, put it in a list: `apply: [{ ... }]`");
+            return Err(error.suggesting(name, names));
+        };
         merge(&mut merged, patch);
         let mut patched = Self::default();
         patched.add(&merged)?;

@@ -15,6 +15,7 @@ enum Topology {
 }
 
 fn topology(rule: &Node) -> Result<Topology> {
+    rule.need("topologyKey")?.disclose();
     rule.need("topologyKey")?.choice(&[
         ("kubernetes.io/hostname", Topology::Node),
         ("topology.kubernetes.io/zone", Topology::Zone),

@@ -58,7 +58,12 @@ pub fn read_hook<S: Hosted>(container: &mut Container) -> Result<Duration> {
     let mut sleep = Duration::ZERO;
     for words in commands(container, exec)? {
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["sleep", seconds] if container.hook.is_empty() => {
+            ["sleep", _] if !container.hook.is_empty() => {
+                return Err(
+                    exec.error(format!("a `sleep` after `{}` in a preStop hook is not modelled", S::COMMAND[0]))
+                );
+            }
+            ["sleep", seconds] => {
                 let seconds: u32 = seconds.trim_end_matches('s').parse().map_err(|_| not_understood(exec, "sleep"))?;
                 sleep += Duration::secs(seconds.into());
             }

@@ -28,6 +28,10 @@ const DEFAULTS: [(&str, &str); 21] = [
     ("volumeMode", "Filesystem"),
 ];
 
+pub fn is_default(key: &Node, value: &Node) -> bool {
+    DEFAULTS.iter().any(|&(name, usual)| name == key.key() && (usual.is_empty() || usual == value.key()))
+}
+
 /// `None` if nothing but defaults is there.
 pub fn digest(node: &Node) -> Option<Digest> {
     match &node.value {
@@ -35,9 +39,6 @@ pub fn digest(node: &Node) -> Option<Digest> {
         Value::Scalar(text) => (!text.is_empty()).then(|| Digest::of(text)),
         Value::List(items) => items.iter().filter_map(digest).reduce(|list, item| list.with(item.value())),
         Value::Map(entries) => {
-            let is_default = |key: &Node, value: &Node| {
-                DEFAULTS.iter().any(|&(name, usual)| name == key.key() && (usual.is_empty() || usual == value.key()))
-            };
             let given = entries.iter().filter(|(key, value)| !is_default(key, value));
             let parts =
                 given.filter_map(|(key, value)| Some(key.digest().with(digest(value)?.value()).with(0).value()));

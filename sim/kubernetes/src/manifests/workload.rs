@@ -5,7 +5,8 @@ use std::sync::Arc;
 use churnsim_engine::{Digest, Duration};
 use churnsim_scenario::{Caveat, Node, Result, limits};
 
-use super::{Container, Objects, Part, count_at, items_at, labels, need_at, placement, probe, revision, text_at};
+use super::unread::{self, Unread};
+use super::{Container, Objects, Part, container, count_at, labels, need_at, placement, probe, revision, text_at};
 use crate::api::{Amount, Bound, Budget, Management, Retention, Service, Spec, Template, Update};
 use crate::{Hosted, Role};
 
@@ -48,13 +49,14 @@ pub fn read<S: Hosted>(objects: &Objects, workload: &Node, role: Role, client_no
     };
     let fixed = ["selector", "serviceName", "volumeClaimTemplates"].map(|key| spec.get(key).and_then(revision::digest));
     let mut caveats = Vec::new();
+    let (template, unread) = read_template(objects, workload, role, &mut caveats)?;
     let own_labels = need_at(spec, "template.metadata.labels")?;
     Ok(Part {
         spec: Spec {
             name: text_at(workload, "metadata.name").into(),
             management,
             replicas,
-            template: Arc::new(read_template(objects, workload, role, &mut caveats)?),
+            template: Arc::new(template),
             update: read_update(spec)?,
             min_ready: Duration::secs(count_at(spec, "minReadySeconds")?.unwrap_or(0).into()),
             retention: Retention {
@@ -73,6 +75,7 @@ pub fn read<S: Hosted>(objects: &Objects, workload: &Node, role: Role, client_no
             Vec::new()
         },
         caveats,
+        unread,
     })
 }
 
@@ -85,19 +88,17 @@ fn read_template<S: Hosted>(
     workload: &Node,
     role: Role,
     caveats: &mut Vec<Caveat>,
-) -> Result<Template<S>> {
+) -> Result<(Template<S>, Unread)> {
     let template = need_at(workload, "spec.template")?;
+    template.fields(["metadata", "spec"])?;
     let pod = template.need("spec")?;
     let mut container = Container::read::<S>(objects, workload)?;
     let pre_stop = probe::read_hook::<S>(&mut container)?;
     let reading = S::read_container(&container, role)?;
-    let others = items_at(pod, "containers").iter().filter(|other| !std::ptr::eq(*other, container.place));
-    let gates = others.filter_map(|other| other.get("readinessProbe")).chain(items_at(pod, "readinessGates"));
-    let refuse =
-        |gate: &Node| Caveat::refusal("sidecars", gate.error("this bears on the pod's readiness, and is not modelled"));
-    caveats.extend(gates.map(refuse).chain(container.caveats.take()));
+    caveats.extend(unread::refusals(pod, &container).into_iter().chain(container.caveats.take()));
     let grace_period = count_at(pod, "terminationGracePeriodSeconds")?.unwrap_or(DEFAULT_GRACE_PERIOD);
-    Ok(Template {
+    let data = container.data_mount(&reading.data_directory)?;
+    let template = Template {
         revision: revision::digest(template).unwrap_or_default(),
         startup: probe::read(&container, "startupProbe")?,
         liveness: probe::read(&container, "livenessProbe")?,
@@ -105,11 +106,12 @@ fn read_template<S: Hosted>(
         pre_stop,
         grace_period: Duration::secs(grace_period.into()),
         placement: placement::read(pod, need_at(template, "metadata.labels")?)?,
-        storage: container.storage(workload, &reading.data_directory)?,
+        storage: container::storage(workload, data)?,
         address: reading.address,
         toleration: if role == Role::Client { None } else { placement::toleration(pod)? },
         program: reading.program,
-    })
+    };
+    Ok((template, Unread::of(objects, workload, &container, data)?))
 }
 
 fn read_amount(node: &Node) -> Result<Amount> {
@@ -121,6 +123,10 @@ fn read_amount(node: &Node) -> Result<Amount> {
 }
 
 fn read_update(spec: &Node) -> Result<Update> {
+    spec.read("updateStrategy", |strategy| strategy.fields(["type", "rollingUpdate"]))?;
+    spec.at("updateStrategy.rollingUpdate")
+        .map(|it| it.fields(["partition", "maxUnavailable", "maxSurge"]))
+        .transpose()?;
     let rolling = |key: &str| spec.at(&format!("updateStrategy.rollingUpdate.{key}"));
     if let Some(surge) = rolling("maxSurge").filter(|surge| !["0", "0%"].contains(&surge.key())) {
         return Err(surge.error("`maxSurge` is not modelled"));

@@ -1,6 +1,6 @@
 //! `kubectl apply`. What it leads to is worked out when the step is read.
 
-use churnsim_scenario::{Node, Reader, Result};
+use churnsim_scenario::{Caveat, Node, Reader, Result};
 
 use super::Kubernetes;
 use crate::api::Update;
@@ -39,6 +39,8 @@ impl<S: Hosted> Apply<S> {
                 if before.part(role).is_some_and(|old| old.spec.template.revision != part.spec.template.revision) {
                     note_strategy(reader, part);
                 }
+                let changes = before.part(role).map(|old| part.unread.refuse_changes_from(&old.unread, args));
+                changes.into_iter().flatten().for_each(|caveat| reader.caveat(caveat));
                 S::admit(reader, role, old, &part.spec.template.program, args)?;
             }
         }
@@ -49,9 +51,9 @@ impl<S: Hosted> Apply<S> {
             part.caveats.iter().for_each(|caveat| reader.caveat(caveat.clone()));
             named.extend(given.workload::<S>(role)?.map(|_| role));
         }
-        if !args.is_map() && named == [Role::Server] && release.clients.is_some() {
-            let step = reader.step_number();
-            reader.note(format!("step {step} has no DaemonSet, and `apply` leaves the old one, unlike Helm"));
+        if given.is_whole::<S>() && named == [Role::Server] && release.clients.is_some() {
+            let error = args.error("this rendering has no DaemonSet, and the deletion of the old one is not modelled");
+            reader.caveat(Caveat::refusal("dropped_clients", error));
         }
         let set = if args.is_map() { Some(args) } else { given.workload::<S>(Role::Server)? };
         reader.may_start_any();
@@ -94,6 +96,10 @@ fn change<S: Hosted>(objects: &mut Objects, args: &Node) -> Result<Objects> {
         return Err(
             args.error("this has no StatefulSet, DaemonSet, ConfigMap, Service or budget, so it changes nothing")
         );
+    }
+    // Helm deletes what a rendering no longer has.
+    if given.is_whole::<S>() {
+        objects.remove_budgets();
     }
     objects.replace(&given);
     Ok(given)

@@ -124,7 +124,7 @@ impl<S: Hosted> Layout for Run<S> {
         Some(match self.machines.node(machine)? {
             node if self.cluster.is_deleted(node) => "absent",
             node if self.cluster.is_lost(node) => "down",
-            node if self.cluster.is_cordoned(node) => "unready",
+            node if self.cluster.is_cordoned(node) => "cordoned",
             _ => "running",
         })
     }

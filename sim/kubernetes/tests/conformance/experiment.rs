@@ -44,7 +44,8 @@ pub fn replay(name: &str, run: &[Row], seed: u64) -> Vec<Row> {
         }
     }
     let shift = |row: Row| Row { seconds: row.seconds - WARM_UP.as_secs_f64(), ..row };
-    experiment.stand_in.rows.into_iter().map(shift).collect()
+    let was_recorded = |row: &Row| !(name.starts_with("consul") && row.object.starts_with("pvc"));
+    experiment.stand_in.rows.into_iter().filter(was_recorded).map(shift).collect()
 }
 
 fn pod(name: &str) -> PodId {
@@ -208,8 +209,10 @@ impl<'a> Experiment<'a> {
                 let index =
                     if self.name.ends_with("majority") || self.name.ends_with("roll") { nodes.len() } else { 1 };
                 nodes.push(cluster.node_of(PodId { workload: SET, index }).unwrap());
-                let lease_age: f64 = rest[0].event.split(' ').find_map(|word| word.parse().ok()).unwrap();
-                let lease_age = Duration::secs(lease_age.round() as u64);
+                // Nodes that were lost together were also found out in one tick, so they get one lease.
+                let note = rest.iter().rfind(|row| row.event.starts_with("last lease")).unwrap();
+                let lease_age: f64 = note.event.split(' ').find_map(|word| word.parse().ok()).unwrap();
+                let lease_age = Duration::millis(((lease_age - note.seconds).max(0.0) * 1000.0) as u64);
                 cluster.lose_node_with_lease(stand_in, *nodes.last().unwrap(), lease_age).unwrap();
             }
             ["node", _, "resumes", _] => cluster.return_node(stand_in, nodes[0]).unwrap(),

@@ -19,7 +19,7 @@ spec:
       containers:
         - name: vault
           image: vault:VERSION
-          args: [server, -config=/vault/config]
+          args: [server]
           env: [{ name: VAULT_CLUSTER_ADDR, value: "https://$(HOSTNAME).vault-internal:8201" }]
           volumeMounts: [{ name: data, mountPath: /vault/data }, { name: config, mountPath: /vault/config }]
           lifecycle: { preStop: { sleep: { seconds: 5 } } }

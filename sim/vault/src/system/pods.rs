@@ -77,7 +77,10 @@ impl PodProduct for Node {
             return Err(place.error("Vault is modelled only in a StatefulSet, and without `vault` in its preStop hook"));
         }
         let mut maps = Vec::new();
-        let mut words = container.options.iter().map(|word| word.trim_start_matches('-'));
+        maps.extend(container.file_in("VAULT_LOCAL_CONFIG").map(|source| files::parse(&source)).transpose()?);
+        let of_entrypoint = container.has_default_command().then_some("config=/vault/config");
+        let mut words =
+            of_entrypoint.into_iter().chain(container.options.iter().map(|word| word.trim_start_matches('-')));
         while let Some(word) = words.next() {
             match word.split_once('=').unwrap_or_else(|| (word, words.next().unwrap_or_default())) {
                 ("config", path) => {

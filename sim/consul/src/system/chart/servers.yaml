@@ -17,7 +17,7 @@ spec:
       containers:
         - name: consul
           image: consul:VERSION
-          args: [agent, -config-dir=/consul/config]
+          args: [agent]
           volumeMounts: [{ name: data, mountPath: /consul/data }, { name: config, mountPath: /consul/config }]
           readinessProbe:
             exec: { command: [sh, -ec, "curl localhost:8500/v1/status/leader | grep -E '\".+\"'"] }
