@@ -10,6 +10,7 @@ mod kubelet;
 mod nodes;
 mod objects;
 mod probes;
+mod queries;
 mod scheduler;
 mod setup;
 mod stateful_set;

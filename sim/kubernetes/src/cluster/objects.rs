@@ -1,4 +1,4 @@
-//! The state of nodes, workloads and pods, and the questions that can be asked of it.
+//! The state of nodes, workloads and pods.
 
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use super::claims::Claim;
 use super::nodes::Condition;
 use super::probes::Probes;
 use super::{Cluster, Endpoint, Life};
-use crate::api::{Application, Budget, Management, Service, Spec, Template, Update};
+use crate::api::{Application, Budget, Service, Spec, Template};
 
 /// A node, by its place. `n1` is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -169,131 +169,6 @@ impl<A: Application> Pod<A> {
 
     pub fn is_available(&self, now: Time) -> bool {
         self.available_at.is_some_and(|time| time <= now) && !self.is_terminating
-    }
-}
-
-impl<A: Application> Cluster<A> {
-    pub(super) fn workload_ids(&self) -> impl Iterator<Item = WorkloadId> + use<A> {
-        (0..self.workloads.len()).map(WorkloadId)
-    }
-
-    pub(super) fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<A> {
-        (0..self.nodes.len()).map(NodeId)
-    }
-
-    pub(super) fn pod(&self, id: PodId) -> Option<&Pod<A>> {
-        self.workloads.get(id.workload.0)?.slots.get(id.index)?.pod.as_ref()
-    }
-
-    pub(super) fn slot_mut(&mut self, id: PodId) -> &mut Slot<A> {
-        &mut self[id.workload].slots[id.index]
-    }
-
-    pub(super) fn pods_of(&self, workload: WorkloadId) -> impl DoubleEndedIterator<Item = (PodId, &Pod<A>)> {
-        let slots = self[workload].slots.iter().enumerate();
-        slots.filter_map(move |(index, slot)| Some((PodId { workload, index }, slot.pod.as_ref()?)))
-    }
-
-    /// The pods of which that is true.
-    pub(super) fn pods_where(&self, is_wanted: impl Fn(&Pod<A>) -> bool) -> Vec<PodId> {
-        let pods = self.workload_ids().flat_map(|workload| self.pods_of(workload));
-        pods.filter(|(_, pod)| is_wanted(pod)).map(|(id, _)| id).collect()
-    }
-
-    pub(super) fn is_wanted(&self, id: PodId) -> bool {
-        let Workload { spec, is_deleted, .. } = &self[id.workload];
-        let lacks_node = || spec.management == Management::Daemon && self.nodes[id.index].is_deleted();
-        !is_deleted && id.index < spec.replicas && !lacks_node()
-    }
-
-    /// The places in which the workload wants a pod, from the lowest.
-    pub fn wanted(&self, workload: WorkloadId) -> impl DoubleEndedIterator<Item = PodId> {
-        let places = (0..self[workload].spec.replicas).map(move |index| PodId { workload, index });
-        places.filter(|&id| self.is_wanted(id))
-    }
-
-    /// The spec of each workload that has been applied.
-    pub fn specs(&self) -> impl Iterator<Item = (WorkloadId, &Spec<A>)> {
-        self.workload_ids().map(|id| (id, &self[id].spec))
-    }
-
-    /// Whether the pod is there, ready and not terminating.
-    pub fn is_ready(&self, id: PodId) -> bool {
-        self.pod(id).is_some_and(Pod::is_healthy)
-    }
-
-    /// Whether the pod is there, and is not terminating.
-    pub fn is_alive(&self, id: PodId) -> bool {
-        self.pod(id).is_some_and(|pod| !pod.is_terminating)
-    }
-
-    /// Whether a pod is there and terminating.
-    pub fn is_terminating(&self, id: PodId) -> bool {
-        self.pod(id).is_some_and(|pod| pod.is_terminating)
-    }
-
-    pub fn is_up_to_date(&self, id: PodId) -> bool {
-        self.pod(id).is_some_and(|pod| pod.revision == self[id.workload].latest())
-    }
-
-    /// Whether the controller still means to replace the pod.
-    pub fn awaits_update(&self, id: PodId) -> bool {
-        matches!(self[id.workload].spec.update, Update::Rolling { .. }) && !self.is_held(id) && !self.is_up_to_date(id)
-    }
-
-    /// Whether the pod is below the partition.
-    pub(super) fn is_held(&self, id: PodId) -> bool {
-        matches!(self[id.workload].spec.update, Update::Rolling { partition, .. } if id.index < partition)
-    }
-
-    /// Whether just the wanted pods are there, all are available, and all above the partition are up to date.
-    pub fn is_rolled_out(&self, now: Time) -> bool {
-        self.workload_ids().all(|workload| {
-            let is_done = |id| {
-                self.pod(id).is_some_and(|pod| pod.is_available(now)) && (self.is_up_to_date(id) || self.is_held(id))
-            };
-            self.wanted(workload).all(is_done) && self.pods_of(workload).all(|(id, _)| self.is_wanted(id))
-        })
-    }
-
-    pub fn node_of(&self, id: PodId) -> Option<NodeId> {
-        self.pod(id)?.node
-    }
-
-    /// Its node, or in a DaemonSet the node that it is meant for.
-    pub fn home_of(&self, id: PodId) -> Option<NodeId> {
-        if self[id.workload].spec.management == Management::Daemon { Some(NodeId(id.index)) } else { self.node_of(id) }
-    }
-
-    pub fn pods_on(&self, node: NodeId) -> Vec<PodId> {
-        self.pods_where(|pod| pod.node == Some(node))
-    }
-
-    pub fn zone_of(&self, node: NodeId) -> usize {
-        self.nodes[node.0].zone
-    }
-
-    /// Whether the node's machine is down.
-    pub fn is_lost(&self, node: NodeId) -> bool {
-        self.nodes[node.0].silent_since.is_some()
-    }
-
-    pub fn is_cordoned(&self, node: NodeId) -> bool {
-        self.nodes[node.0].is_cordoned
-    }
-
-    pub fn is_deleted(&self, node: NodeId) -> bool {
-        self.nodes[node.0].is_deleted()
-    }
-
-    /// What keeps a wanted pod from running, unless it is its node's loss, as a clause that can follow its name.
-    pub fn obstacle(&self, id: PodId) -> Option<String> {
-        match self.pod(id) {
-            None => Some("is missing, as the controller waits for another pod".to_owned()),
-            Some(pod) if pod.is_unschedulable => Some("fits no node".to_owned()),
-            Some(Pod { container: Container::BackOff(why), .. }) => Some(format!("is in a crash loop: {why}")),
-            Some(_) => None,
-        }
     }
 }
 

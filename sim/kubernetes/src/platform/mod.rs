@@ -2,6 +2,7 @@
 
 mod apply;
 mod block;
+mod commands;
 mod machines;
 mod supervisor;
 mod verbs;
