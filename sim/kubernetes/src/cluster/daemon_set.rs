@@ -15,7 +15,7 @@ impl<A: Application> Cluster<A> {
         }
         let Update::Rolling { max_unavailable, .. } = self[set].spec.update else { return };
         let now = runtime.now();
-        let is_unavailable = |id: &PodId| self.pod(*id).is_none_or(|pod| !pod.is_available(now));
+        let is_unavailable = |id: &PodId| !self.is_available(*id, now);
         let limit = max_unavailable.of(self.wanted(set).count()).max(1);
         let room = limit.saturating_sub(self.wanted(set).filter(is_unavailable).count());
         let old = self.wanted(set).filter(|&id| self.is_alive(id) && !self.is_up_to_date(id));

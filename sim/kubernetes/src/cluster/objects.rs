@@ -166,10 +166,6 @@ impl<A: Application> Pod<A> {
     pub fn is_healthy(&self) -> bool {
         self.available_at.is_some() && !self.is_terminating
     }
-
-    pub fn is_available(&self, now: Time) -> bool {
-        self.available_at.is_some_and(|time| time <= now) && !self.is_terminating
-    }
 }
 
 impl<A: Application> Index<WorkloadId> for Cluster<A> {

@@ -81,12 +81,18 @@ impl<A: Application> Cluster<A> {
 
     /// Whether just the wanted pods are there, all are available, and all above the partition are up to date.
     pub fn is_rolled_out(&self, now: Time) -> bool {
-        self.workload_ids().all(|workload| {
-            let is_done = |id| {
-                self.pod(id).is_some_and(|pod| pod.is_available(now)) && (self.is_up_to_date(id) || self.is_held(id))
-            };
-            self.wanted(workload).all(is_done) && self.pods_of(workload).all(|(id, _)| self.is_wanted(id))
-        })
+        let is_done = |id| self.is_available(id, now) && (self.is_up_to_date(id) || self.is_held(id));
+        self.workload_ids().all(|workload| self.has_just_wanted(workload, is_done))
+    }
+
+    /// Whether that is true of each wanted pod, and no other is there.
+    pub(super) fn has_just_wanted(&self, workload: WorkloadId, is_done: impl Fn(PodId) -> bool) -> bool {
+        self.wanted(workload).all(is_done) && self.pods_of(workload).all(|(id, _)| self.is_wanted(id))
+    }
+
+    /// Whether the pod is not terminating, and has been ready for `minReadySeconds`.
+    pub(super) fn is_available(&self, id: PodId, now: Time) -> bool {
+        self.pod(id).is_some_and(|pod| pod.available_at.is_some_and(|time| time <= now) && !pod.is_terminating)
     }
 
     pub fn node_of(&self, id: PodId) -> Option<NodeId> {

@@ -23,14 +23,9 @@ impl<A: Application> Cluster<A> {
             self.roll(runtime, set);
         }
         let is_done = |id| self.is_ready(id) && self.is_up_to_date(id);
-        let is_complete = self.wanted(set).all(is_done) && self.pods_of(set).all(|(id, _)| self.is_wanted(id));
-        if is_complete && matches!(self[set].spec.update, Update::Rolling { .. }) {
+        if self.has_just_wanted(set, is_done) && matches!(self[set].spec.update, Update::Rolling { .. }) {
             self[set].current = self[set].latest();
         }
-    }
-
-    fn is_available(&self, runtime: &impl Runtime<A>, id: PodId) -> bool {
-        self.pod(id).is_some_and(|pod| pod.is_available(runtime.now()))
     }
 
     fn is_ordered(&self, set: WorkloadId) -> bool {
@@ -47,7 +42,7 @@ impl<A: Application> Cluster<A> {
                 let revision = if self.is_held(id) { self[set].current.clone() } else { self[set].latest() };
                 self.create_pod(runtime, id, revision);
             }
-            if self.is_ordered(set) && !self.is_available(runtime, id) {
+            if self.is_ordered(set) && !self.is_available(id, runtime.now()) {
                 return Pass::Ends;
             }
         }
@@ -74,7 +69,7 @@ impl<A: Application> Cluster<A> {
         let first_unhealthy = surplus.iter().copied().rfind(|&id| !self.is_ready(id));
         for id in surplus {
             if self.is_ordered(set) {
-                if self.is_available(runtime, id) || first_unhealthy == Some(id) {
+                if self.is_available(id, runtime.now()) || first_unhealthy == Some(id) {
                     self.mark_deleted(runtime, id, Why::Surplus);
                 }
                 return Pass::Ends;
@@ -85,10 +80,10 @@ impl<A: Application> Cluster<A> {
     }
 
     fn roll(&mut self, runtime: &mut impl Runtime<A>, set: WorkloadId) {
-        let Update::Rolling { partition, max_unavailable } = self[set].spec.update else { return };
-        let from_the_top: Vec<PodId> = self.wanted(set).skip(partition).collect::<Vec<_>>().into_iter().rev().collect();
+        let Update::Rolling { max_unavailable, .. } = self[set].spec.update else { return };
+        let from_the_top: Vec<PodId> = self.wanted(set).rev().filter(|&id| !self.is_held(id)).collect();
         let is_old = |id: &PodId| self.is_alive(*id) && !self.is_up_to_date(*id);
-        let is_unavailable = |id: &PodId| !self.is_available(runtime, *id);
+        let is_unavailable = |id: &PodId| !self.is_available(*id, runtime.now());
         let doomed: Vec<PodId> = match self.setup.max_unavailable_gate {
             // It looks at no pod below the one that it deletes.
             Gate::Off => {

@@ -137,12 +137,9 @@ impl<'a> Container<'a> {
             let words = ["command", "args"].into_iter().flat_map(|key| items_at(init, key));
             words.flat_map(|word| word.key().split_whitespace()).any(|word| S::HARMLESS_INITS.contains(&word))
         };
-        let shares_volume = |init: &Node| {
-            items_at(init, "volumeMounts").iter().any(|own| text_at(own, "name") == text_at(mount, "name"))
-        };
         let Some(source) = volume.get("configMap") else {
             let is_written =
-                items_at(pod, "initContainers").iter().any(|init| shares_volume(init) && !is_harmless(init));
+                items_at(pod, "initContainers").iter().any(|init| shares_volume(init, mount) && !is_harmless(init));
             self.hidden.extend((volume.get("emptyDir").is_none() || is_written).then_some((path, mount)));
             return Ok(());
         };
@@ -255,6 +252,11 @@ impl<'a> Container<'a> {
         }
     }
 
+    /// The pod's other containers.
+    pub(super) fn sidecars(&self, pod: &'a Node) -> impl Iterator<Item = &'a Node> {
+        items_at(pod, "containers").iter().filter(|other| !std::ptr::eq(*other, self.place))
+    }
+
     /// Whether the image's entrypoint adds its default options.
     pub fn has_default_command(&self) -> bool {
         self.place.get("command").is_none()
@@ -282,6 +284,11 @@ pub(super) fn storage(workload: &Node, mount: &Node) -> Result<Storage> {
     } else {
         Err(mount.error("data is modelled only on a claim template, an `emptyDir`, or a DaemonSet's `hostPath`"))
     }
+}
+
+/// Whether the container mounts the same volume.
+pub(super) fn shares_volume(container: &Node, mount: &Node) -> bool {
+    items_at(container, "volumeMounts").iter().any(|own| text_at(own, "name") == text_at(mount, "name"))
 }
 
 fn volume_of<'a>(pod: &'a Node, mount: &Node) -> Option<&'a Node> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use churnsim_engine::Digest;
 use churnsim_scenario::{Caveat, Node, Result, mention};
 
-use super::container::image_parts;
+use super::container::{image_parts, shares_volume};
 use super::{Container, Objects, items_at, need_at, revision, text_at, workload};
 
 /// The keys of a pod and of the system's container that are modelled, or bear on no verdict.
@@ -35,11 +35,9 @@ impl Unread {
         for key in ["nodeAffinity", "podAffinity"] {
             unread.add(format!("`{key}`"), pod.get("affinity").and_then(|affinity| affinity.get(key)));
         }
-        let sidecars = items_at(pod, "containers").iter().filter(|other| !std::ptr::eq(*other, container.place));
+        let sidecars = container.sidecars(pod);
         unread.add("which other containers the pod has".to_owned(), sidecars.filter_map(|other| other.get("name")));
-        let has_data =
-            |init: &&Node| items_at(init, "volumeMounts").iter().any(|it| text_at(it, "name") == text_at(data, "name"));
-        let inits = items_at(pod, "initContainers").iter().filter(has_data);
+        let inits = items_at(pod, "initContainers").iter().filter(|init| shares_volume(init, data));
         let scripts = inits.flat_map(|init| ["command", "args"].map(|key| init.get(key))).flatten();
         unread.add("an init container that has the data volume".to_owned(), scripts);
         unread.add(
@@ -79,7 +77,7 @@ pub fn refusals(pod: &Node, container: &Container) -> Vec<Caveat> {
     let ties = expressions.filter(|it| PLACES.contains(&text_at(it, "key"))).chain(selected).chain(pod.get("nodeName"));
     let ties = ties.map(|tie| tie.error("a tie to certain nodes or zones is not modelled"));
     let hook = container.place.at("lifecycle.postStart").map(|hook| hook.error("a postStart hook is not modelled"));
-    let others = items_at(pod, "containers").iter().filter(|other| !std::ptr::eq(*other, container.place));
+    let others = container.sidecars(pod);
     let gates = others.filter_map(|other| other.get("readinessProbe")).chain(items_at(pod, "readinessGates"));
     let gates = gates.map(|gate| gate.error("this bears on the pod's readiness, and is not modelled"));
     let of_pod = ties.chain(hook).map(|error| Caveat::refusal("pod_spec", error));

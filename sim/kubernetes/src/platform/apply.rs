@@ -3,7 +3,7 @@
 use churnsim_scenario::{Caveat, Node, Reader, Result};
 
 use super::Kubernetes;
-use crate::api::Update;
+use crate::api::{Spec, Update};
 use crate::cluster::{Cluster, Refusal, Runtime};
 use crate::manifests::{Objects, Part, Release};
 use crate::{Hosted, Role};
@@ -22,26 +22,21 @@ impl<S: Hosted> Apply<S> {
         let platform = reader.platform::<Kubernetes<S>>();
         let read = |objects: &Objects| Release::<S>::read(objects, platform.client_nodes, args);
         let befores: Vec<Objects> = reader.memories().iter().flatten().map(Objects::of_tree).collect();
+        let loaded = (!args.is_map()).then(|| Objects::load(args)).transpose()?;
         let mut after = befores[0].clone();
-        let given = change::<S>(&mut after, args)?;
+        let given = change::<S>(&mut after, args, loaded.as_ref())?;
         let tree = after.to_tree(args);
         let release = read(&after)?;
         for before in &befores {
             let mut other = before.clone();
-            change::<S>(&mut other, args)?;
+            change::<S>(&mut other, args, loaded.as_ref())?;
             if other.to_tree(args).digest() != tree.digest() {
                 let error = args.error("what this leads to depends on which way an earlier `one_of` has taken");
                 return Err(error.help("apply whole manifests here"));
             }
             let before = read(before)?;
             for (role, part) in release.parts() {
-                let old = before.part(role).map(|old| &old.spec.template.program);
-                if before.part(role).is_some_and(|old| old.spec.template.revision != part.spec.template.revision) {
-                    note_strategy(reader, part);
-                }
-                let changes = before.part(role).map(|old| part.unread.refuse_changes_from(&old.unread, args));
-                changes.into_iter().flatten().for_each(|caveat| reader.caveat(caveat));
-                S::admit(reader, role, old, &part.spec.template.program, args)?;
+                admit(reader, role, before.part(role), part, args)?;
             }
         }
         *reader.memories() = vec![Some(tree)];
@@ -72,12 +67,40 @@ impl<S: Hosted> Apply<S> {
                 None if !self.named.contains(&role) => continue,
                 _ => {}
             }
-            let id = cluster.apply(runtime, spec)?;
-            cluster.set_budget(id, part.budget);
-            cluster.set_services(runtime, id, part.services.clone());
+            apply_part(cluster, runtime, part, spec)?;
         }
         Ok(())
     }
+}
+
+/// Applies a workload with that spec, and the part's budget and Services.
+pub fn apply_part<S: Hosted>(
+    cluster: &mut Cluster<S>,
+    runtime: &mut impl Runtime<S>,
+    part: &Part<S>,
+    spec: Spec<S>,
+) -> std::result::Result<(), Refusal> {
+    let id = cluster.apply(runtime, spec)?;
+    cluster.set_budget(id, part.budget);
+    cluster.set_services(runtime, id, part.services.clone());
+    Ok(())
+}
+
+/// Checks what a step makes of one workload.
+fn admit<S: Hosted>(
+    reader: &mut Reader<S>,
+    role: Role,
+    old: Option<&Part<S>>,
+    new: &Part<S>,
+    step: &Node,
+) -> Result<()> {
+    if let Some(old) = old {
+        if old.spec.template.revision != new.spec.template.revision {
+            note_strategy(reader, new);
+        }
+        new.unread.refuse_changes_from(&old.unread, step).into_iter().for_each(|caveat| reader.caveat(caveat));
+    }
+    S::admit(reader, role, old.map(|old| &old.spec.template.program), &new.spec.template.program, step)
 }
 
 /// For a step that gives the workload a new template.
@@ -89,9 +112,12 @@ pub fn note_strategy<S: Hosted>(reader: &mut Reader<S>, part: &Part<S>) {
     }
 }
 
-/// A map is merged into its object, and the objects of a file replace theirs. Returns the objects that were given.
-fn change<S: Hosted>(objects: &mut Objects, args: &Node) -> Result<Objects> {
-    let given = if args.is_map() { objects.patch::<S>(args)? } else { Objects::load(args)? };
+/// A map is merged into its object, and loaded objects replace theirs. Returns the objects that were given.
+fn change<S: Hosted>(objects: &mut Objects, args: &Node, loaded: Option<&Objects>) -> Result<Objects> {
+    let given = match loaded {
+        Some(loaded) => loaded.clone(),
+        None => objects.patch::<S>(args)?,
+    };
     if given.is_empty() {
         return Err(
             args.error("this has no StatefulSet, DaemonSet, ConfigMap, Service or budget, so it changes nothing")

@@ -87,12 +87,17 @@ pub fn read<S: Hosted>(root: &Node, notes: &mut Vec<String>) -> Result<Deploymen
     let choices = [("fresh", Addresses::Fresh), ("reuse", Addresses::Reused)];
     let addresses = block.read("pod_ips", |word| word.choice(&choices))?.unwrap_or(Addresses::Fresh);
     let system = S::read_in_pods(own_block, &release, notes)?;
-    let version = version.key().trim().trim_start_matches('v').split(['-', '+']).next().unwrap_or_default().to_owned();
+    let version = numbers_of(version).to_owned();
     Ok((system, Arc::new(Kubernetes { version, setup, addresses, client_nodes, objects, release })))
 }
 
+/// `1.34.3`, of `v1.34.3-gke.100`.
+fn numbers_of(version: &Node) -> &str {
+    version.key().trim().trim_start_matches('v').split(['-', '+']).next().unwrap_or_default()
+}
+
 fn read_setup(block: &Node, version: &Node, notes: &mut Vec<String>) -> Result<Setup> {
-    let numbers = version.key().trim().trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
+    let numbers = numbers_of(version);
     let gate = block.read("feature_gates", |gates| gates.fields([GATE]).and_then(|_| gates.read(GATE, Node::flag)))?;
     let (minor, patch) =
         match numbers.split('.').map(str::parse).collect::<std::result::Result<Vec<u32>, _>>().as_deref() {

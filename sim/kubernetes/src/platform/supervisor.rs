@@ -4,6 +4,7 @@ use churnsim_engine::{HostId, Rng, Time};
 use churnsim_scenario::{Layout, News, Supervisor, World};
 use serde_json::{Value, json};
 
+use super::apply::apply_part;
 use super::machines::{Ground, Machines};
 use super::{Kubernetes, node_handle};
 use crate::cluster::{Cluster, PodId};
@@ -42,9 +43,7 @@ impl<S: Hosted> Run<S> {
         };
         let ground = &mut Ground { machines: &mut run.machines, world };
         for (_, part) in platform.release.parts() {
-            let id = run.cluster.apply(ground, part.spec.clone()).expect("a new workload is not refused");
-            run.cluster.set_budget(id, part.budget);
-            run.cluster.set_services(ground, id, part.services.clone());
+            apply_part(&mut run.cluster, ground, part, part.spec.clone()).expect("a new workload is not refused");
         }
         run
     }
