@@ -3,11 +3,11 @@ description: The measures are the time for which queries fail.
 source: Altinity/clickhouse-operator#2013
 assumes:
   - The new replica's volume is left from an earlier life and holds a queued insert.
-  - Its node's copy of the ConfigMap lags for longer than the operator waits.
+  - Its node's cache stopped at the first install, and catches up only after the pod has started.
 clickhouse: { operator: 0.27.1, manifest: chi.yaml, schema: schema.sql, behaviour: { restart_new_hosts: always } }
 steps:
   - leftover_volume: { node: c1-0-1, like: c1-0-0, queued_insert: true }
-  - stale_config: { node: c1-0-1, lasts: 30s }
+  - stale_config: { node: c1-0-1, lasts: 40s, behind: 1d }
   - scale: { cluster: c1, replicas: 2 }
   - until: { ready: c1-0-1 }
   - until: { query_ok: { node: c1-0-1, query: SELECT count() FROM default.orders_all } }

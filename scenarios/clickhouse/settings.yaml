@@ -3,11 +3,11 @@ description: None of the first six restarts the broken replica. Synchronous load
 source: Altinity/clickhouse-operator#2013
 assumes:
   - The new replica's volume is left from an earlier life and holds a queued insert.
-  - Its node's copy of the ConfigMap lags for longer than the operator waits.
+  - Its node's cache stopped at the first install, and catches up only after the pod has started.
 clickhouse: { operator: 0.27.1, manifest: chi.yaml, schema: schema.sql }
 steps:
   - leftover_volume: { node: c1-0-1, like: c1-0-0, queued_insert: true }
-  - stale_config: { node: c1-0-1, lasts: 2m }
+  - stale_config: { node: c1-0-1, lasts: 2m, behind: 1d }
   - scale: { cluster: c1, replicas: 2 }
   - until: { reconcile: Completed }
     timeout: 30m
@@ -22,7 +22,7 @@ variants:
   rolling-update:
     steps:
       - leftover_volume: { node: c1-0-1, like: c1-0-0, queued_insert: true }
-      - stale_config: { node: c1-0-1, lasts: 2m }
+      - stale_config: { node: c1-0-1, lasts: 2m, behind: 1d }
       - apply: { spec: { restart: RollingUpdate } }
       - scale: { cluster: c1, replicas: 2 }
       - until: { reconcile: Completed }
@@ -48,7 +48,7 @@ variants:
           templates: { volumeClaimTemplates: [{ name: data, reclaimPolicy: Retain }] }
     steps:
       - leftover_volume: { node: c1-0-1, like: c1-0-0, queued_insert: true }
-      - stale_config: { node: c1-0-1, lasts: 2m }
+      - stale_config: { node: c1-0-1, lasts: 2m, behind: 1d }
       - scale: { cluster: c1, replicas: 2 }
       - until: { reconcile: Completed }
         timeout: 30m

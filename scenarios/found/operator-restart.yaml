@@ -5,7 +5,7 @@ clickhouse: { operator: 0.27.2, manifest: ../clickhouse/chi.yaml, schema: ../cli
 seeds: 200
 steps:
   - leftover_volume: { node: c1-0-1, like: c1-0-0, queued_insert: true }
-  - stale_config: { node: c1-0-1, lasts: 30s }
+  - stale_config: { node: c1-0-1, lasts: 40s, behind: 1d }
   - scale: { cluster: c1, replicas: 2 }
   - wait: 22s
   - restart: { node: operator }

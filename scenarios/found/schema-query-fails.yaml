@@ -4,7 +4,7 @@ description: >-
 clickhouse: { operator: 0.27.2, manifest: ../clickhouse/chi.yaml, schema: ../clickhouse/schema.sql }
 seeds: 200
 steps:
-  - stale_config: { node: c1-0-1, lasts: 1m }
+  - stale_config: { node: c1-0-1, lasts: 1m, behind: 1d }
   - scale: { cluster: c1, replicas: 2 }
   - until: { phase: { name: publish } }
   - restart: operator

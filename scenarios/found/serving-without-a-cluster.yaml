@@ -5,6 +5,6 @@ clickhouse: { operator: 0.27.2, manifest: ../clickhouse/chi.yaml, schema: ../cli
 seeds: 200
 steps:
   - leftover_volume: { node: c1-0-1, like: c1-0-0, queued_insert: false }
-  - stale_config: { node: c1-0-1, lasts: 1m56s }
+  - stale_config: { node: c1-0-1, lasts: 1m56s, behind: 1d }
   - scale: { cluster: c1, replicas: 2 }
 expect: { violates: [requests_succeed] }

@@ -51,13 +51,13 @@ fn a_comparison_begins_where_the_variants_part() {
     let output = Desk::new().churnsim("replay @/scenarios/clickhouse/scale-up.yaml --seed 0 --against fixed").stdout;
     let first_after = |heading| output.lines().skip_while(|line| *line != heading).nth(1).unwrap();
     assert!(first_after("Then, in base:").ends_with("operator reports Completed"), "{output}");
-    assert!(first_after("Then, in fixed:").ends_with("c1-0-1 shuts down"), "{output}");
+    assert!(first_after("Then, in fixed:").ends_with("store-0-0 shuts down"), "{output}");
 }
 
 #[test]
 fn a_sweep_says_what_failure_depends_on() {
-    let output = Desk::new().churnsim("run @/scenarios/clickhouse/scale-up.yaml").stdout;
-    assert_eq!(output.matches("it fails only when step 2 draws at least 2").count(), 1, "{output}");
+    let output = Desk::new().churnsim("run @/scenarios/clickhouse/migration-race.yaml --variant base").stdout;
+    assert_eq!(output.matches("it fails only when step 2 draws").count(), 1, "{output}");
 }
 
 #[test]

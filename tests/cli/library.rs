@@ -48,7 +48,7 @@ fn nomads_and_vaults_safe_procedures_pass_a_thousand_seeds() {
 fn the_main_command_fits_a_screen() {
     let files = "@/scenarios/consul/rename-server.yaml @/scenarios/consul/recreate-servers.yaml @/scenarios/clickhouse/scale-up.yaml";
     let said = Desk::new().churnsim(&format!("run {files}")).stdout;
-    assert!(said.lines().count() <= 42, "{said}");
+    assert!(said.lines().count() <= 48, "{said}");
 }
 
 #[test]

@@ -80,11 +80,12 @@ fn a_share_that_allows_no_failure_claims_none() {
 
 #[test]
 fn each_input_that_once_misled_gives_the_status_in_its_first_line() {
-    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/faults/verdicts")).unwrap() {
-        let path = entry.unwrap().path();
+    let folders = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/faults")).unwrap();
+    let entries = folders.flat_map(|folder| std::fs::read_dir(folder.unwrap().path()).unwrap());
+    for path in entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
         let text = std::fs::read_to_string(&path).unwrap();
         let allowed = text.strip_prefix("# status ").unwrap().split([':', '(']).next().unwrap();
-        let output = Desk::new().write("a.yaml", &text).churnsim("run a.yaml");
+        let output = Desk::new().churnsim(&format!("run {}", path.display()));
         let said = output.both();
         assert!(allowed.contains(&output.status.to_string()), "{path:?}: {said}");
         assert!(!said.contains("SECRET") && !said.contains("\n::error"), "{path:?}: {said}");

@@ -164,18 +164,18 @@ pub const BUGS: &[Bug] = &[
         name: "The operator forgets to drop a replica",
         edit: Edit {
             file: "sim/clickhouse/src/operator/clean_up.rs",
-            old: "&& !host.pod.retains_claim);",
-            new: "&& !host.pod.retains_claim && !BUG);",
+            old: "removed.filter(|_| cluster.tuning.drops_on_delete)",
+            new: "removed.filter(|_| cluster.tuning.drops_on_delete && !BUG)",
         },
         scenario: REPLICATED,
         invariant: "no_orphans",
     },
     Bug {
-        name: "A purged host still counts as having its tables",
+        name: "A host that comes back without its claim counts as having its tables",
         edit: Edit {
-            file: "sim/clickhouse/src/operator/clean_up.rs",
-            old: "installation.with_tables.remove(&host);",
-            new: "if !BUG { installation.with_tables.remove(&host); }",
+            file: "sim/clickhouse/src/operator/claims.rs",
+            old: "if !exists && (has_data || !is_own) {",
+            new: "if !exists && (has_data || !is_own) && !BUG {",
         },
         scenario: REPLICATED,
         invariant: "schema_equal",
@@ -183,9 +183,9 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "A host is recorded as migrated before it has its schema",
         edit: Edit {
-            file: "sim/clickhouse/src/operator/migrate.rs",
-            old: "let cluster = place.cluster;",
-            new: "let cluster = place.cluster;\nif BUG { self.io.call(move |site| site.installation().with_tables.insert(id)).await; }",
+            file: "sim/clickhouse/src/operator/host.rs",
+            old: "self.enter(Some(host.id), Phase::StatefulSet);",
+            new: "self.enter(Some(host.id), Phase::StatefulSet);\nif BUG { self.record.borrow_mut().with_tables.insert(host.id); }",
         },
         scenario: INSTALLATION,
         invariant: "schema_equal",

@@ -5,6 +5,8 @@ churnsim_engine::branches!(pub Branch {
     CancelsPass "a pass is cut short",
     FindsNoWork "the operator finds nothing to do",
     Aborts "a pass is aborted",
+    Resumes "an aborted pass is started again",
+    SparesLastReplica "the operator puts off a change of a shard's last healthy replica",
     Excludes "a host is taken out of the Service before a restart",
     RestartsSoftware "the operator restarts a server in its pod",
     FailsToRestart "a restart in the pod fails",

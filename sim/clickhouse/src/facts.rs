@@ -4,14 +4,16 @@ use churnsim_engine::{HostId, Key};
 
 use crate::sql::ObjectName;
 
-/// Shared: the operator's present pass, the common ConfigMap, and the last attempt to drop a replica.
+/// Shared: the operator's present pass, the status that it has last reported, and the common ConfigMap.
 pub const PASS: &str = "pass";
+pub const STATUS: &str = "status";
 pub const COMMON: &str = "common";
-pub const DROP: &str = "drop";
 /// Kept on a host.
+pub const DROP: &str = "drop";
 pub const SET: &str = "set";
 pub const POD: &str = "pod";
 pub const MOUNT: &str = "mount";
+pub const CACHE: &str = "cache";
 pub const SCHEMA: &str = "schema";
 pub const SERVICE: &str = "service";
 /// In a server's memory.

@@ -1,16 +1,19 @@
-//! A model of clickhouse-operator, the Kubernetes under it and the ClickHouse servers that it runs.
+//! A model of clickhouse-operator, and of the ClickHouse servers and the Keeper that it runs on Kubernetes.
 //!
-//! `kube`, `operator` and `server` follow the real programs and know nothing of scenarios. Their races are over
-//! seconds and minutes, so a call from one to another takes no time: it succeeds or fails by the state of the network
-//! and of the callee at that instant. `input` and `sql` read users' files, and `system` is the side that scenarios see.
+//! `operator`, `server` and `keeper` follow the real programs, and each has only its own state. Their races are over
+//! seconds and minutes, so a request from one to another takes no time: it succeeds or fails by the state of the
+//! network and of the callee at that instant. `input` and `sql` read users' files, and `system` is the side that
+//! scenarios see.
 
 mod branch;
+mod config;
+mod exception;
 mod facts;
 mod input;
-mod kube;
+mod keeper;
 mod operator;
+mod program;
 mod server;
-mod site;
 mod sql;
 mod system;
 

@@ -10,6 +10,8 @@ pub trait Application: 'static {
     type Program: Send + Sync;
     /// What a probe asks.
     type Check: Send + Sync;
+    /// What a ConfigMap holds, if it is written while pods run.
+    type Config: PartialEq;
 }
 
 /// A pod template.
@@ -25,6 +27,10 @@ pub struct Template<A: Application> {
     pub grace_period: Duration,
     pub placement: Placement,
     pub storage: Storage,
+    /// The claims that it mounts.
+    pub claims: Vec<ClaimUse>,
+    /// The ConfigMaps that it mounts.
+    pub config_maps: Vec<Arc<str>>,
     pub address: Address,
     /// How long it stays on an unreachable node. `None` is for ever.
     pub toleration: Option<Duration>,
@@ -39,9 +45,14 @@ pub struct Probe<A: Application> {
     pub failure_threshold: u32,
 }
 
-/// The rules by which the pods of one workload must keep apart.
+/// Stands for a label selector. It selects the workloads that have the same one.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Selector(pub Digest);
+
+/// The rules by which pods must keep apart.
 #[derive(Clone, Copy, Default)]
 pub struct Placement {
+    pub among: Selector,
     pub one_per_node: bool,
     pub one_per_zone: bool,
     /// By how many pods a node or a zone may exceed the emptiest.
@@ -55,6 +66,22 @@ pub enum Storage {
     Claim,
     EmptyDir,
     HostPath,
+}
+
+/// A claim that a pod mounts.
+#[derive(Clone)]
+pub struct ClaimUse {
+    /// Of its template. Each pod has a claim of its own by that name.
+    pub name: Arc<str>,
+    pub provisioner: Provisioner,
+}
+
+/// Who makes a claim that is missing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Provisioner {
+    StatefulSet,
+    /// The pod waits until a client of the API has made it.
+    Client,
 }
 
 /// At which address the others reach a pod.
@@ -120,6 +147,7 @@ pub struct Spec<A: Application> {
 /// A PodDisruptionBudget.
 #[derive(Clone, Copy)]
 pub struct Budget {
+    pub among: Selector,
     pub bound: Bound,
     /// `unhealthyPodEvictionPolicy: AlwaysAllow`.
     pub lets_unready_go: bool,

@@ -1,8 +1,9 @@
-//! What a system supplies in order to run in pods.
+//! What a system supplies in order to run from rendered manifests.
 
 use churnsim_engine::HostId;
-use churnsim_scenario::{Cue, Done, Node, Reader, Result, System, World};
+use churnsim_scenario::{Cue, Done, Node, Reader, Result, World};
 
+use crate::Tenant;
 use crate::api::{Address, Application};
 use crate::manifests::{Container, Handler, Release};
 
@@ -35,21 +36,9 @@ pub struct Reading<S: Application> {
     pub address: Address,
 }
 
-/// What a container is started with.
-pub struct Launch<'a, S: Application> {
-    /// Of the pod's own revision.
-    pub program: &'a S::Program,
-    /// Of the last manifests. Config files come from here, as ConfigMaps belong to no revision.
-    pub latest: &'a S::Program,
-    /// `None` for the random name of a DaemonSet's pod.
-    pub pod_name: Option<String>,
-    /// Such as `n1`.
-    pub node_name: &'a str,
-}
-
-/// A system that can run on Kubernetes.
+/// A system that a Helm chart, or manifests like a chart's, can run.
 #[allow(async_fn_in_trait, reason = "a run never leaves its thread")]
-pub trait Hosted: System + Application {
+pub trait Hosted: Tenant<Pods = Self> + Application {
     /// The program and the subcommand by which its container is known, such as `["vault", "server"]`.
     const COMMAND: &'static [&'static str];
     /// The labels that the program writes on its own pod. A Service that selects by them is taken to list all pods.
@@ -84,23 +73,6 @@ pub trait Hosted: System + Application {
     fn add_host(world: &mut World<Self>, _role: Role, handle: &str) -> HostId {
         world.sim.add_host(handle)
     }
-
-    /// Starts a process, or says why it does not start.
-    fn launch(world: &mut World<Self>, host: HostId, _launch: Launch<Self>) -> std::result::Result<(), String> {
-        Self::start(world, host);
-        Ok(())
-    }
-
-    /// Does what the preStop hook asks of the process, and sends SIGTERM.
-    fn terminate(world: &mut World<Self>, host: HostId, _program: &Self::Program) {
-        world.sim.kill(host);
-    }
-
-    /// Called when a host's disk has been emptied.
-    fn note_wipe(_world: &mut World<Self>, _host: HostId) {}
-
-    /// What the probe would answer now. A change of the answer must come with a report that is not routine.
-    fn passes(world: &World<Self>, host: HostId, check: &Self::Check) -> bool;
 
     /// What an operator does by hand once the pods have been applied, for `begin: settled`.
     async fn set_up(_cue: &Cue<'_, Self>) -> Done {

@@ -3,7 +3,7 @@
 use churnsim_engine::{Context, Duration, HostId, Ip, Process, Sim, Time};
 use churnsim_kubernetes::api::{Address, Application};
 use churnsim_kubernetes::manifests::{Container, Handler, Release};
-use churnsim_kubernetes::{Hosted, Kubernetes, Reading, Role};
+use churnsim_kubernetes::{Hosted, Kubernetes, Reading, Role, Tenant};
 use churnsim_scenario::{
     Cue, Done, Invariant, Node, Options, Outcome, Picks, PlatformKind, Result, Run, Source, System, Systems, World,
 };
@@ -72,6 +72,15 @@ impl System for Caches {
 impl Application for Caches {
     type Program = ();
     type Check = ();
+    type Config = ();
+}
+
+impl Tenant for Caches {
+    type Pods = Self;
+
+    fn passes(world: &World<Self>, host: HostId, (): &()) -> bool {
+        world.sim.running(host).is_some_and(|cache| cache.is_warm)
+    }
 }
 
 impl Hosted for Caches {
@@ -91,10 +100,6 @@ impl Hosted for Caches {
 
     fn read_in_pods(_: &Node, release: &Release<Self>, _: &mut Vec<String>) -> Result<Self> {
         Ok(Self(release.count(Role::Server)))
-    }
-
-    fn passes(world: &World<Self>, host: HostId, (): &()) -> bool {
-        world.sim.running(host).is_some_and(|cache| cache.is_warm)
     }
 }
 

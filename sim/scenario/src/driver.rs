@@ -104,6 +104,9 @@ pub trait Driver<S: System>: Sized {
     /// Takes the log lines written since the last call, if they are being kept.
     fn take_log(&mut self) -> Vec<LogLine>;
 
+    /// Called when the last step has ended.
+    fn end(&mut self) {}
+
     /// The simulated world, on which alone a platform can act.
     fn world_cue<'a, 'b>(_cue: &'a Cue<'b, S, Self>) -> Option<&'a Cue<'b, S>> {
         None

@@ -40,7 +40,7 @@ pub use input::{
 };
 pub use plan::{Drawn, Expect, Nodes, Plan, Reach, Reader, Requirement};
 pub use platform::{
-    Deployment, Layout, News, Platform, PlatformCondition, PlatformKind, PlatformVerb, Script, Supervisor,
+    Deployment, Layout, News, Platform, PlatformCondition, PlatformKind, PlatformVerb, Presence, Script, Supervisor,
 };
 pub use pool::in_order;
 pub use reference::{Definition, Section, Topic};

@@ -21,6 +21,8 @@ pub struct PlatformKind<S: System> {
     pub key: &'static str,
     /// What its block takes.
     pub block: Block,
+    /// When the system runs on it.
+    pub presence: Presence,
     /// The verbs that it adds.
     pub verbs: &'static [Word<S, Box<dyn PlatformVerb<S>>>],
     /// The conditions that it adds.
@@ -29,6 +31,15 @@ pub struct PlatformKind<S: System> {
     pub refused_verbs: &'static [(&'static str, &'static str)],
     /// Reads its block and the system's from a variant's tree, and adds to the notes.
     pub read: fn(&Node, &mut Vec<String>) -> Result<Deployment<S>>,
+}
+
+/// When a system runs on its platform.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    /// If the scenario has the platform's block.
+    WithBlock,
+    /// With or without it.
+    Always,
 }
 
 /// A platform's block of one scenario.

@@ -111,7 +111,9 @@ impl Allowed<'_> {
 
 fn read_verbs<'a>(systems: &Systems, tree: &Node, list: &'a Node) -> Result<Vec<&'a str>> {
     let mut sections = systems.reference();
-    sections.retain(|it| it.topic == Topic::Verbs && it.system.is_none_or(|key| tree.get(key).is_some()));
+    let named = || systems.keys().filter(|key| tree.get(key).is_some());
+    let is_used = |key| named().any(|system| key == system || systems.platform_of(system) == Some(key));
+    sections.retain(|it| it.topic == Topic::Verbs && it.system.is_none_or(is_used));
     let known = || sections.iter().flat_map(|section| &section.definitions).map(|verb| verb.name.as_str());
     let read = |word: &'a Node| match word.text()? {
         name if known().any(|verb| verb == name) => Ok(name),

@@ -17,7 +17,9 @@ impl Language<'_> {
         let is_own =
             |section: &&Section| section.system.is_none_or(|key| key == self.system || Some(key) == self.platform);
         let sections = self.sections.iter().filter(is_own).filter(move |section| section.topic == topic);
-        sections.flat_map(|section| &section.definitions)
+        // A system's word goes before its platform's of the same name.
+        let mut seen = std::collections::BTreeSet::new();
+        sections.flat_map(|section| &section.definitions).filter(move |word| seen.insert(&word.name))
     }
 
     /// Points to one of this system's definitions.

@@ -36,9 +36,6 @@ impl<'a> Layout<'a> {
     /// `room` is how many more hosts the limit allows.
     pub fn read(cluster: &'a Node, room: usize) -> Result<Self> {
         let layout = cluster.get("layout");
-        layout
-            .map(|layout| layout.fields(["type", "shardsCount", "replicasCount", "shards", "replicas"]))
-            .transpose()?;
         let by_shard = list(cluster, "layout.shards")?;
         let by_replica = list(cluster, "layout.replicas")?;
         let widest = |own: (&str, &str), across: &[Node]| {

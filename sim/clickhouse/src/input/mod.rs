@@ -1,26 +1,37 @@
 //! Users' own files: the installation, the operator's config and the schema. Passwords in them are only ever hashed.
 
+mod crd;
+mod documents;
 mod layout;
 mod manifest;
 mod operator_config;
+mod probes;
 mod schema;
+mod server_settings;
 pub mod settings;
 mod templates;
 
-use std::fmt;
+use churnsim_scenario::{Caveat, Node, Result};
 
-use churnsim_scenario::{Node, Result, Source};
+pub use self::documents::{KEEPER_KIND, load_manifest, name_of, withhold_free_text};
+pub use self::manifest::{ClusterSpec, HostSpec, ShardPolicy, ShardSpec, Spec};
+pub use self::operator_config::{OnFailure, OperatorConfig, Recreation, Tuning};
+pub use self::schema::{Placed, check_macros, read_files, read_schema, read_statements, refuse_statement};
+pub use self::templates::ClaimSpec;
+use crate::config::Version;
 
-pub use self::manifest::{
-    ClusterSpec, HostConfig, HostSpec, ShardPolicy, ShardSpec, Spec, load_manifest, withhold_free_text,
-};
-pub use self::operator_config::{OnFailure, OperatorConfig, Tuning};
-pub use self::schema::{read_schema, read_statements, refuse_statement};
-pub use self::templates::PodTemplate;
+/// What the user must hear of an input.
+#[derive(Default)]
+pub struct Remarks {
+    pub notes: indexmap::IndexSet<String>,
+    pub caveats: Vec<Caveat>,
+}
 
-/// A release of the operator or of ClickHouse.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub u32, pub u32, pub u32);
+impl Remarks {
+    fn note(&mut self, note: String) {
+        self.notes.insert(note);
+    }
+}
 
 impl Version {
     /// Reads `0.27.1`, `25.8` or `24.8.14.10459.altinitystable`.
@@ -40,12 +51,6 @@ impl Version {
     }
 }
 
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}.{}", self.0, self.1, self.2)
-    }
-}
-
 /// A flag as the operator reads it.
 fn flag(node: &Node) -> Result<bool> {
     match node.key().trim().to_ascii_lowercase().as_str() {
@@ -53,14 +58,6 @@ fn flag(node: &Node) -> Result<bool> {
         "0" | "disable" | "disabled" | "" if node.as_text().is_some() => Ok(false),
         _ => node.flag(),
     }
-}
-
-/// The documents of the file that a value names, or else the value itself. Errors in a file quote no line of it.
-fn documents(node: &Node) -> Result<Vec<Node>> {
-    if node.as_text().is_none() {
-        return Ok(vec![node.clone()]);
-    }
-    Source::read(&node.path()?).and_then(|source| source.documents()).map_err(|error| error.or_at(&node.span))
 }
 
 /// The items of the list at a path. A missing one is empty.

@@ -3,20 +3,12 @@
 use churnsim_engine::Duration;
 use churnsim_scenario::{Caveat, Node, Result};
 
-use super::{Version, documents, flag, list, read_at, seconds};
+use super::documents::documents;
+use super::{crd, flag, list, read_at, seconds};
+use crate::config::Version;
 
 const SECTIONS: &str =
     "watch clickhouse keeper template reconcile annotation label metrics status statefulSet pod logger security";
-const RECONCILE_PATHS: [(&str, &str); 8] = [
-    ("", "runtime statefulSet host recovery"),
-    ("statefulSet", "create update recreate"),
-    ("statefulSet.create", "onFailure"),
-    ("statefulSet.update", "timeout pollInterval onFailure"),
-    ("host", "wait drop hooks"),
-    ("host.wait", "exclude queries include replicas probes"),
-    ("host.wait.replicas", "all new delay"),
-    ("host.wait.probes", "startup readiness"),
-];
 
 /// Whether a changed path needs a restart. The last rule that matches counts.
 const RESTART_RULES: &str = "+settings/* -settings/access_control_path -settings/dictionaries_config -settings/max_server_memory_* \
@@ -34,6 +26,13 @@ pub enum OnFailure {
     Undo,
 }
 
+/// What the operator does when a StatefulSet cannot be updated in place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Recreation {
+    Recreate,
+    Abort,
+}
+
 /// The settings that a manifest can override, for itself or for one cluster.
 #[derive(Clone, Copy)]
 pub struct Tuning {
@@ -43,6 +42,9 @@ pub struct Tuning {
     pub waits_for_readiness: bool,
     pub drops_on_delete: bool,
     pub drops_on_lost_volume: bool,
+    pub drops_active: bool,
+    pub on_data_loss: Recreation,
+    pub on_refused_update: Recreation,
     pub grace_period: Duration,
 }
 
@@ -61,6 +63,8 @@ pub struct OperatorConfig {
     pub on_update_failure: OnFailure,
     pub waits_for_all_replicas: bool,
     pub waits_for_new_replicas: bool,
+    /// `recovery.from.aborted.onPodReady`, and the same under `onStatus`.
+    pub resumes_aborted: [bool; 2],
     pub caveats: Vec<Caveat>,
     restart_rules: Vec<RestartRule>,
 }
@@ -74,6 +78,10 @@ impl Tuning {
                 .filter(|&count| count > 0)
                 .unwrap_or(default))
         };
+        let recreation = |path, default| {
+            let choices = [("recreate", Recreation::Recreate), ("abort", Recreation::Abort)];
+            Ok(read_at(reconcile, path, |policy| policy.choice(&choices))?.unwrap_or(default))
+        };
         Ok(Self {
             shard_threads: count("runtime.reconcileShardsThreadsNumber", self.shard_threads)?,
             shard_percent: count("runtime.reconcileShardsMaxConcurrencyPercent", self.shard_percent)?,
@@ -81,6 +89,9 @@ impl Tuning {
             waits_for_readiness: switch("host.wait.probes.readiness", self.waits_for_readiness)?,
             drops_on_delete: switch("host.drop.replicas.onDelete", self.drops_on_delete)?,
             drops_on_lost_volume: switch("host.drop.replicas.onLostVolume", self.drops_on_lost_volume)?,
+            drops_active: switch("host.drop.replicas.active", self.drops_active)?,
+            on_data_loss: recreation("statefulSet.recreate.onDataLoss", self.on_data_loss)?,
+            on_refused_update: recreation("statefulSet.recreate.onUpdateFailure", self.on_refused_update)?,
             ..self
         })
     }
@@ -102,6 +113,9 @@ impl OperatorConfig {
                 waits_for_readiness: true,
                 drops_on_delete: true,
                 drops_on_lost_volume: true,
+                drops_active: false,
+                on_data_loss: Recreation::Recreate,
+                on_refused_update: Recreation::Recreate,
                 grace_period: Duration::secs(30),
             },
             poll_timeout: Duration::secs(300),
@@ -110,6 +124,7 @@ impl OperatorConfig {
             on_update_failure: OnFailure::Abort,
             waits_for_all_replicas: false,
             waits_for_new_replicas: true,
+            resumes_aborted: [true; 2],
             caveats: Vec::new(),
             restart_rules: RESTART_RULES.split_whitespace().map(rule).collect(),
         };
@@ -151,11 +166,7 @@ impl OperatorConfig {
             }
         }
         let Some(reconcile) = root.get("reconcile") else { return Ok(()) };
-        for (path, keys) in RECONCILE_PATHS {
-            if path.is_empty() { Some(reconcile) } else { reconcile.at(path) }
-                .map(|section| section.fields(keys.split(' ')))
-                .transpose()?;
-        }
+        crd::check_operator_reconcile(reconcile)?;
         self.tuning = self.tuning.with(reconcile)?;
         self.caveats.extend(super::settings::operator_caveats(reconcile));
         let positive = |path, default| {
@@ -173,6 +184,10 @@ impl OperatorConfig {
             read_at(reconcile, "host.wait.replicas.all", flag)?.unwrap_or(self.waits_for_all_replicas);
         self.waits_for_new_replicas =
             read_at(reconcile, "host.wait.replicas.new", flag)?.unwrap_or(self.waits_for_new_replicas);
+        for (key, resumes) in ["from", "onStatus"].into_iter().zip(&mut self.resumes_aborted) {
+            let policy = reconcile.at(&format!("recovery.{key}.aborted.onPodReady"));
+            *resumes = policy.map_or(Ok(*resumes), |policy| policy.choice(&[("retry", true), ("none", false)]))?;
+        }
         Ok(())
     }
 

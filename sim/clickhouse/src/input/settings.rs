@@ -11,16 +11,22 @@ use churnsim_scenario::Support::{Decisive, Fixed, Harmless, Lacking, Modelled};
 use churnsim_scenario::{Caveat, Node, Result, SettingGroup, Settings, Value, limits};
 
 use super::layout::Layout;
+use super::list;
 use super::manifest::handle_of;
+use super::server_settings::read_keeper;
 use super::templates::Templates;
-use super::{Version, list};
+use crate::config::Version;
 
 pub const USERS: &str = "users";
 pub const COLUMNS: &str = "columns";
 pub const MUTATIONS: &str = "mutations";
 pub const SESSION_SETTINGS: &str = "session_settings";
 pub const BACKGROUND_WORK: &str = "background_work";
-pub const REPLICATED_DATABASES: &str = "replicated_databases";
+pub const PROBES: &str = "probes";
+pub const SCHEDULING: &str = "scheduling";
+pub const ZOOKEEPER: &str = "zookeeper";
+pub const UPGRADE_PATH: &str = "upgrade_path";
+const KEEPER_NODES: &str = "zookeeper.nodes.";
 const IMAGES: &str = "images";
 const RAW_XML: &str = "raw_xml";
 /// The model reads these only from the operator's own config.
@@ -36,10 +42,10 @@ pub const GROUPS: &[SettingGroup] = &[
     ),
     SettingGroup::new("troubleshoot", Decisive, "pods would stay up without a server", "troubleshoot=false|0|disabled"),
     SettingGroup::new(
-        "probes",
+        "data_path",
         Decisive,
-        "a probe is taken to ask `/ping`",
-        "container.*Probe.exec container.*Probe.grpc container.*Probe.httpGet.path=/ping|/",
+        "the data is taken to lie in `/var/lib/clickhouse`",
+        "settings.path=/var/lib/clickhouse|/var/lib/clickhouse/",
     ),
     SettingGroup::new(
         "insert_modes",
@@ -52,7 +58,7 @@ pub const GROUPS: &[SettingGroup] = &[
         "reconcile_waits",
         Decisive,
         "the operator is taken to wait and clean up as it does by default",
-        "reconcile.policy=unspecified|wait reconcile.host.hooks reconcile.host.wait.exclude=true|1|enabled \
+        "reconcile.policy=unspecified|wait reconcile.host.hooks reconcile.hooks reconcile.cluster.hooks reconcile.host.wait.exclude=true|1|enabled \
          reconcile.host.wait.queries=true|1|enabled \
          reconcile.host.wait.replicas.delay=10 reconcile.cleanup.unknownObjects.statefulSet=Delete",
     ),
@@ -65,14 +71,14 @@ pub const GROUPS: &[SettingGroup] = &[
     SettingGroup::new(
         "recovery",
         Lacking,
-        "the operator is taken to handle failures as 0.25.6 does",
-        "reconcile.recovery reconcile.statefulSet.recreate reconcile.cleanup.reconcileFailedObjects",
+        "no pass is started for a pod that stays unready, and objects that failed are kept",
+        "reconcile.recovery.*.completed.onPodNotReady=none reconcile.cleanup.reconcileFailedObjects",
     ),
     SettingGroup::new(
         "keeper",
         Lacking,
         "a `keeper` reference is taken to be the one modelled Keeper",
-        "zookeeper.keeper",
+        "zookeeper.keeper reconcile.coordination.keeper.onKeeperResourceUpdate=none",
     ),
     SettingGroup::new(
         "installation",
@@ -82,26 +88,30 @@ pub const GROUPS: &[SettingGroup] = &[
          zookeeper.session_timeout_ms templates.podTemplate storageManagement.reclaimPolicy claims.*.reclaimPolicy \
          reconcile.configMapPropagationTimeout reconcile.runtime reconcile.host.wait.probes reconcile.host.drop \
          reconcile.cleanup.unknownObjects.pvc pod.name pod.spec.terminationGracePeriodSeconds container.name \
-         container.image container.*Probe.initialDelaySeconds container.*Probe.periodSeconds \
-         container.*Probe.failureThreshold",
+         container.image container.*Probe.exec container.*Probe.httpGet.path container.*Probe.*.port \
+         container.*Probe.initialDelaySeconds container.*Probe.periodSeconds container.*Probe.*Threshold \
+         settings.macros claims.*.name claims.*.provisioner storageManagement templates.*olumeClaimTemplate \
+         zookeeper.root pdbManaged pdbMaxUnavailable reconcile.statefulSet.recreate reconcile.recovery",
     ),
     SettingGroup::new(
         "listeners",
         Fixed,
         "Where a server answers, and where a probe asks",
-        "settings.max_connections settings.prometheus.port settings.prometheus/port container.*Probe.*.port \
+        "settings.max_connections settings.prometheus.port settings.prometheus/port \
          container.*Probe.httpGet.host container.*Probe.httpGet.scheme",
     ),
     SettingGroup::new(
         "tuning",
         Harmless,
         "Sizes, limits and logs. The restarts that a change brings are modelled, and load is not",
-        "settings.max_* settings.*cache* settings.*pool* settings.background_* settings.keep_alive_timeout \
+        "settings.max_server_memory_* settings.max_concurrent_*queries settings.max_*_size_to_drop settings.max_open_files \
+         settings.max_*thread_pool_* settings.max_*_for_server settings.max_*_num_to_warn settings.max_keep_alive_requests \
+         settings.*_cache_size settings.*_cache_policy settings.query_cache settings.*pool_size settings.background_* settings.keep_alive_timeout \
          settings.logger settings.*_log settings.merge_tree settings.compression settings.prometheus \
          settings.display_name settings.display_secrets_in_show_and_select profiles.*max_* profiles.*log_* \
          profiles.*pool* profiles.*cache* container.resources container.imagePullPolicy container.*Probe.httpGet \
-         container.*Probe.tcpSocket container.*Probe.timeoutSeconds container.*Probe.successThreshold pod.metadata \
-         pod.generateName pdbManaged pdbMaxUnavailable weight",
+         container.*Probe.tcpSocket container.*Probe.timeoutSeconds pod.metadata \
+         pod.generateName weight claims.*.metadata claims.*.spec",
     ),
     SettingGroup::new("unused", Harmless, "The operator reads it, and never acts on it", "reconcile.host.wait.include"),
     SettingGroup::new("settings", Fixed, "All other server settings", "settings"),
@@ -112,38 +122,34 @@ pub const GROUPS: &[SettingGroup] = &[
         "Who may connect and do what, and statements that take any of that away",
         "users profiles quotas secret secure insecure security",
     ),
-    SettingGroup::new("zookeeper", Fixed, "Which Keeper the servers use", "zookeeper"),
     SettingGroup::new(
-        "volumes",
+        ZOOKEEPER,
         Fixed,
-        "Which claims a pod gets, and their sizes",
-        "claims templates.dataVolumeClaimTemplate templates.volumeClaimTemplate templates.logVolumeClaimTemplate \
-         storageManagement container.volumeMounts pod.spec.volumes",
+        "A change to Keeper's own ensemble, or to some of the nodes or the ports that the servers use",
+        "zookeeper",
     ),
+    SettingGroup::new("volumes", Fixed, "Volumes that are no claims", "container.volumeMounts pod.spec.volumes"),
     SettingGroup::new(
-        "scheduling",
+        SCHEDULING,
         Fixed,
-        "Where a pod may run",
+        "Where a pod may run. A step on nodes needs this to be one anti-affinity of `podDistribution`, or nothing",
         "pod.zone pod.distribution pod.podDistribution pod.spec.affinity pod.spec.nodeSelector pod.spec.tolerations \
          pod.spec.topologySpreadConstraints",
     ),
     SettingGroup::new(IMAGES, Fixed, "A change of the server's image to an older release, or to another program", ""),
     SettingGroup::new(RAW_XML, Decisive, "Keeper or `async_load_databases`, set in XML under `files`", ""),
-    SettingGroup::new(REPLICATED_DATABASES, Decisive, "A `Replicated` database, which has a DDL log of its own", ""),
+    SettingGroup::new(PROBES, Decisive, "A probe that is not understood. If that is ignored, it asks `/ping`", ""),
+    SettingGroup::new(UPGRADE_PATH, Decisive, "A downgrade of the operator", ""),
+    SettingGroup::new("replicated_databases", Harmless, "They are modelled, so to ignore them changes nothing", ""),
     SettingGroup::new(
         COLUMNS,
         Fixed,
-        "An `ALTER TABLE` that drops or changes something, or that adds it on only some hosts",
+        "An `ALTER TABLE` of a key, a TTL, a constraint, a setting or a view's query",
         "",
     ),
     SettingGroup::new(MUTATIONS, Fixed, "A statement that deletes, updates or moves some of a table's rows", ""),
     SettingGroup::new(SESSION_SETTINGS, Fixed, "`SET`, other than of `allow_*`", ""),
-    SettingGroup::new(
-        BACKGROUND_WORK,
-        Fixed,
-        "`SYSTEM STOP` of merges, fetches and the like, `RESTART REPLICA` and `DROP DATABASE REPLICA`",
-        "",
-    ),
+    SettingGroup::new(BACKGROUND_WORK, Fixed, "`SYSTEM STOP` of merges, fetches and the like", ""),
 ];
 
 /// Keys that say which hosts there are, or that hold other levels.
@@ -169,10 +175,31 @@ fn add_level(settings: &mut Settings, prefix: &str, level: &Node) {
         match key.key() {
             key if STRUCTURE.contains(&key) => {}
             "templates" => add_level(settings, "templates.", value),
+            "zookeeper" => add_keeper(settings, value),
             "reconciling" => settings.add("reconcile", value),
             key => settings.add(&format!("{prefix}{key}"), value),
         }
     }
+}
+
+/// The first labels of the nodes' names stand for the ensemble.
+fn add_keeper(settings: &mut Settings, section: &Node) {
+    let Ok(Some(keeper)) = read_keeper(section) else { return };
+    settings.retain(|path| !path.starts_with("zookeeper."));
+    let mut others = section.clone();
+    let nodes = others.remove("nodes");
+    settings.add("zookeeper", &others);
+    for (name, node) in keeper.nodes.iter().zip(nodes.iter().flat_map(Node::one_or_many)) {
+        let port = node.get("port").cloned().unwrap_or(Node::new(Value::Scalar("2181".into()), node.span.clone()));
+        let prefix = format!("{KEEPER_NODES}{name}");
+        settings.add(&format!("{prefix}.port"), &port);
+        node.get("secure").into_iter().for_each(|secure| settings.add(&format!("{prefix}.secure"), secure));
+    }
+}
+
+/// Whether the two have no node of Keeper in common. A change to a wholly other Keeper is modelled.
+fn have_other_keepers(one: &Settings, other: &Settings) -> bool {
+    one.iter().filter(|(path, _)| path.starts_with(KEEPER_NODES)).all(|(path, _)| other.get(path).is_none())
 }
 
 impl HostSettings {
@@ -229,9 +256,11 @@ impl HostSettings {
             self.0.iter().filter_map(|(handle, after)| Some((before.0.get(handle)?, after))).collect();
         pairs.dedup_by(|one, other| Rc::ptr_eq(one.0, other.0) && Rc::ptr_eq(one.1, other.1));
         let refuse = |(before, after): (&Rc<Settings>, &Rc<Settings>)| {
+            let is_other_keeper = have_other_keepers(before, after);
             let [before, after] = [before, after].map(|settings| {
                 let mut settings = Settings::clone(settings);
                 settings.retain(|path| !modelled.iter().any(|known| known == path));
+                settings.retain(|path| !(is_other_keeper && path.starts_with(KEEPER_NODES)));
                 settings
             });
 
@@ -267,7 +296,8 @@ fn refuse_image(before: &Settings, after: &Settings, step: &Node) -> Option<Cave
 }
 
 fn raw_xml_caveats(settings: &Settings) -> Vec<Caveat> {
-    let is_decisive = |text: &str| ["async_load_databases", "<zookeeper"].iter().any(|word| text.contains(word));
+    let is_decisive =
+        |text: &str| ["async_load_databases", "<zookeeper>", "<zookeeper "].iter().any(|word| text.contains(word));
     let files = settings.iter().filter(|(path, value)| path.starts_with("files.") && is_decisive(value.key()));
     let message = "XML under `files` is not read, and this sets Keeper or how tables load; set that in the manifest";
     files.map(|(_, value)| Caveat::refusal(RAW_XML, value.error(message)).also_named("files")).collect()

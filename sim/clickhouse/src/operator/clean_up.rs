@@ -1,130 +1,250 @@
 //! Removes hosts, and their replicas from Keeper. Nothing is drained or flushed first.
+//!
+//! Follows `worker-deleter.go`.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use churnsim_engine::{Duration, Fact, HostId, Key, fact};
+use churnsim_engine::{Duration, Fact, HostId, Key};
+use churnsim_kubernetes::cluster::{Claim, PodId, Propagation};
+use churnsim_scenario::Change;
 
-use super::Phase;
-use super::pass::{Pass, Place};
+use super::io::Api;
+use super::io::Group::{Apps, Core};
+use super::pass::{Host, Pass, Phase};
+use super::release::Switch;
 use crate::branch::Branch;
+use crate::config::{COMMON_MAP, USERS_MAP};
 use crate::facts;
-use crate::server::Outcome;
-use crate::site::Site;
-use crate::sql::Command;
+use crate::input::HostSpec;
+use crate::sql::{Command, Name, Scope};
 
 const SLEEP_AFTER_PURGE: Duration = Duration::secs(60);
 
-impl Site<'_> {
-    /// Deletes the host's objects, and its claim unless that is retained. Returns whether it had a StatefulSet.
-    fn purge(&mut self, host: HostId) -> bool {
-        let slot = self.slot(host);
-        let config = slot.config.take();
-        let had_set = slot.set.is_some();
-        if had_set {
-            self.sim.reach(Branch::Purges);
-            self.delete_set(host);
-        }
-        if config.is_some_and(|spec| !spec.pod.retains_claim) {
-            self.delete_claim(host);
-        }
-        let installation = self.installation();
-        installation.with_tables.remove(&host);
-        installation.caught_up.remove(&host);
-        had_set
-    }
+/// The objects of one host that a listing has found.
+struct Listed {
+    handle: Name,
+    has_set: bool,
+    has_config_map: bool,
+    has_service: bool,
+    /// Those that are not labelled as retained.
+    claims: Vec<Name>,
+}
 
-    fn operator_drops_replica(&mut self, via: HostId, name: &Arc<str>) -> Outcome {
-        let outcome = self
-            .look()
-            .operator_connection(via)
-            .map(drop)
-            .and_then(|()| self.execute(via, &Command::DropReplica(Arc::clone(name))));
-        self.sim.reach(if outcome.is_ok() { Branch::DropsReplica } else { Branch::FailsToDropReplica });
-        if let Err(error) = &outcome {
-            let text = || format!("fails to drop the replica: {error}");
-            fact!(
-                self.sim.log_of(via),
-                Fact::notable(text()).writes([Key::shared(facts::DROP)]).reads([Key::shared(facts::PASS)])
-            );
-        }
-        outcome
-    }
+fn list(api: &Api) -> Vec<Listed> {
+    let listed = api.cluster.specs().map(|(workload, spec)| Listed {
+        handle: Arc::clone(&spec.name),
+        has_set: api.cluster.status(workload).is_some(),
+        has_config_map: api.cluster.config_map(&spec.name).is_some(),
+        has_service: !api.cluster.services(workload).is_empty(),
+        claims: api
+            .cluster
+            .claims(PodId { workload, index: 0 })
+            .iter()
+            .filter(|it| !it.is_retained)
+            .map(|it| Arc::clone(&it.name))
+            .collect(),
+    });
+    listed.collect()
 }
 
 impl Pass {
     pub async fn clean_up(&self) {
-        let wanted: BTreeSet<HostId> = self.places().map(|place| place.host.id).collect();
-        let purged = self.io.call(move |site| {
-            site.sim.hosts().ids().filter(|host| !wanted.contains(host) && site.purge(*host)).count()
+        self.io.event().await;
+        let wanted = self.spec.hosts().map(|host| (&*host.handle, &**host)).collect();
+        if self.purge(&wanted).await {
+            self.pause(SLEEP_AFTER_PURGE).await;
+        }
+    }
+
+    /// Deletes every object that is none of these hosts', and returns whether a StatefulSet was among them. A claim's
+    /// policy is read from its label, and not from the spec.
+    async fn purge(&self, wanted: &BTreeMap<&str, &HostSpec>) -> bool {
+        self.list_objects().await;
+        let listed = self.io.request(Core, 0, |api| list(&api)).await;
+        if self.is_cancelled() {
+            return false;
+        }
+        for host in listed.iter().filter(|_| !self.spec.keeps_unknown_claims) {
+            let is_used = |name: &Name| {
+                wanted.get(&*host.handle).is_some_and(|it| it.pod.claims.iter().any(|it| it.name == *name))
+            };
+            for claim in host.claims.iter().filter(|name| !is_used(name)) {
+                self.delete_claim(&host.handle, claim).await;
+            }
+        }
+        let mut unknown = Vec::new();
+        for host in listed.into_iter().filter(|host| !wanted.contains_key(&*host.handle)) {
+            unknown.push((self.host_named(&host.handle).await, host));
+        }
+        for (id, host) in unknown.iter().filter(|(_, host)| host.has_set) {
+            self.io.reach(Branch::Purges);
+            self.delete_set(*id, &host.handle).await;
+        }
+        for (id, host) in unknown.iter().filter(|(_, host)| host.has_config_map) {
+            self.delete_config_map(Some(*id), &host.handle).await;
+        }
+        for (id, host) in unknown.iter().filter(|(_, host)| host.has_service) {
+            self.delete_service(*id, &host.handle).await;
+        }
+        unknown.iter().any(|(_, host)| host.has_set)
+    }
+
+    async fn host_named(&self, handle: &Name) -> HostId {
+        let handle = Arc::clone(handle);
+        self.io
+            .call(move |outside| outside.sim().hosts().find(&handle).expect("a StatefulSet is named after its host"))
+            .await
+    }
+
+    async fn delete_claim(&self, handle: &Name, claim: &Name) {
+        let [handle, claim] = [handle, claim].map(Arc::clone);
+        self.io
+            .request(Core, 1, move |api| {
+                api.place(&handle).map(|pod| api.cluster.delete_claims(api.runtime, pod, Some(&claim)))
+            })
+            .await;
+    }
+
+    /// A deletion in the foreground leaves the object to the garbage collector. So the look that follows at once still
+    /// finds it, and each deletion takes a poll's interval at least.
+    async fn wait_for_collector(&self) {
+        self.pause(self.policy.config.poll_interval).await;
+    }
+
+    pub async fn delete_set(&self, id: HostId, handle: &Name) {
+        if self.is_cancelled() {
+            return;
+        }
+        let name = Arc::clone(handle);
+        let delete = move |api: Api| {
+            Some(api.cluster.delete_workload(api.runtime, api.cluster.find(&name)?, Propagation::Foreground))
+        };
+        self.io.request(Apps, 2, delete).await;
+        self.io.log(Some(id), || "StatefulSet is deleted".to_owned());
+        self.io.fact(id, || {
+            Fact::detail("has its StatefulSet deleted")
+                .writes([Key::kept(id, facts::SET)])
+                .reads([Key::shared(facts::PASS)])
         });
-        if purged.await > 0 {
-            self.io.sleep(SLEEP_AFTER_PURGE).await;
+        let end = self.io.now() + self.policy.config.poll_timeout;
+        self.wait_for_collector().await;
+        self.poll_until(end, async || {
+            let name = Arc::clone(handle);
+            self.io.request(Apps, 2, move |api| api.set(&name).is_none()).await
+        })
+        .await;
+    }
+
+    async fn delete_config_map(&self, of: Option<HostId>, name: &Name) {
+        let name = Arc::clone(name);
+        self.delete_core_object(of, "ConfigMap", move |api| api.cluster.delete_config_map(&name)).await;
+    }
+
+    async fn delete_service(&self, id: HostId, handle: &Name) {
+        let handle = Arc::clone(handle);
+        let delete = move |api: Api| {
+            api.cluster
+                .find(&handle)
+                .into_iter()
+                .for_each(|set| api.cluster.set_services(api.runtime, set, Vec::new()));
+        };
+        self.delete_core_object(Some(id), "Service", delete).await;
+    }
+
+    async fn delete_core_object(&self, of: Option<HostId>, kind: &str, delete: impl FnOnce(Api) + 'static) {
+        if !self.is_cancelled() {
+            self.io.request(Core, 2, delete).await;
+            self.io.log(of, || format!("{kind} is deleted"));
+            self.wait_for_collector().await;
+            self.io.requests(Core, 2).await;
         }
     }
 
     /// One attempt, on the shard's first host. So a shard or cluster that goes as a whole stays in Keeper.
     pub async fn drop_removed_replicas(&self) {
-        let wanted: BTreeSet<&str> = self.spec.hosts().map(|host| &*host.handle).collect();
-        let removed = self
-            .ancestor
-            .iter()
-            .flat_map(|spec| spec.hosts())
-            .filter(|host| !wanted.contains(&*host.handle) && !host.pod.retains_claim);
-        for gone in removed {
-            let first = self
-                .places()
-                .find(|place| place.host.spec.cluster == gone.cluster && place.host.spec.shard == gone.shard);
-            let Some(via) = first.filter(|place| place.cluster.tuning.drops_on_delete).map(|place| place.host.id)
-            else {
-                continue;
-            };
-            let name = Arc::clone(&gone.service);
-            let drop = move |site: &mut Site| site.operator_drops_replica(via, &name);
-            if let Err(error) = self.io.call(drop.clone()).await {
-                self.warn(via, format!("FAILED to drop replica {}: {error}", gone.service)).await;
-                if self.policy.behaviour.retry_drop {
-                    self.poll(move |site| drop(site).is_ok()).await;
+        for cluster in self.ancestor.iter().flat_map(|ancestor| &ancestor.spec.clusters) {
+            for (index, shard) in cluster.shards.iter().enumerate() {
+                let is_same_shard =
+                    |host: &HostSpec| host.cluster == cluster.name && host.shard == shard.hosts[0].shard;
+                let Some(first) = self.places().find(|place| is_same_shard(&place.host.spec)) else { continue };
+                let removed =
+                    shard.hosts.iter().filter(|old| first.shard.iter().all(|host| host.spec.handle != old.handle));
+                for gone in removed.filter(|_| cluster.tuning.drops_on_delete) {
+                    self.drop_removed_replica(first.host.id, index, gone).await;
                 }
             }
         }
     }
 
-    pub async fn drop_lost_replica(&self, place: Place<'_>) {
-        let Some(via) = place.shard.iter().map(|host| host.id).find(|&other| other != place.host.id) else { return };
-        let name = Arc::clone(&place.host.spec.service);
-        _ = self.io.call(move |site| site.operator_drops_replica(via, &name)).await;
+    async fn drop_removed_replica(&self, via: HostId, shard: usize, gone: &HostSpec) {
+        let handle = Arc::clone(&gone.handle);
+        let is_retained = move |api: Api| {
+            api.place(&handle).is_some_and(|pod| api.cluster.claims(pod).iter().any(|it: &Claim| it.is_retained))
+        };
+        if self.io.request(Core, 1, is_retained).await || self.is_cancelled() {
+            return;
+        }
+        let id = self.host_named(&gone.handle).await;
+        let drop = async || self.drop_replica(via, shard, id, &gone.service).await;
+        if !drop().await && self.policy.has(Switch::RetryDrop) {
+            self.poll(drop).await;
+        }
     }
 
-    /// Drops the tables, unless the claim is retained, and then the objects.
-    pub async fn delete_host(&self, id: HostId) {
-        self.io
-            .call(move |site| {
-                let look = site.look();
-                let drops = look.operator_connection(id).is_ok()
-                    && look.slot(id).config.as_ref().is_some_and(|spec| !spec.pod.retains_claim);
-                let tables = look.slot(id).volume.iter().filter(|_| drops).flat_map(|volume| volume.tables());
-                let names: Vec<_> = tables.map(|table| table.object.name.clone()).collect();
-                if drops {
-                    site.note_lost_rows(id);
-                }
-                names.iter().for_each(|name| _ = site.drop_table(id, name));
-            })
-            .await;
-        self.delete_set(id).await;
-        self.io.call(move |site| site.purge(id)).await;
-    }
-
-    pub async fn delete_installation(&self) {
-        self.enter(None, Phase::CleanUp).await;
-        let hosts = self
-            .io
-            .call(|site| site.sim.hosts().ids().filter(|&host| site.slot(host).config.is_some()).collect::<Vec<_>>());
-        let deletions = hosts.await.into_iter().map(async |id| {
-            self.delete_host(id).await;
-            Ok::<(), ()>(())
+    /// From the tables and the `Replicated` databases of `via`. The latter are told the shard's index, not its name.
+    pub async fn drop_replica(&self, via: HostId, shard: usize, dropped: HostId, name: &Name) -> bool {
+        let statements = [
+            ("SYSTEM DROP REPLICA", Command::DropReplica(Arc::clone(name), Scope::Server)),
+            (
+                "SYSTEM DROP DATABASE REPLICA",
+                Command::DropDatabaseReplica(format!("{shard}|{name}").into(), Scope::Server),
+            ),
+        ];
+        let mut error = None;
+        for (what, command) in statements {
+            let outcome = self.io.sql(via, what, move |server| server.submit(&command, None)).await;
+            error = error.or(outcome.err());
+        }
+        self.io.reach(if error.is_none() { Branch::DropsReplica } else { Branch::FailsToDropReplica });
+        self.io.fact(via, || {
+            let fact = match &error {
+                Some(error) => Fact::notable(format!("fails to drop the replica: {error}")),
+                None => Fact::detail(format!("drops the replica {name} from Keeper")),
+            };
+            fact.writes([Key::kept(dropped, facts::DROP)]).reads([Key::shared(facts::PASS)])
         });
-        _ = churnsim_scenario::try_all(deletions).await;
-        self.io.call(|site| (site.model.kube.maps, site.model.operator.installation) = Default::default()).await;
+        self.io.event().await;
+        error.is_none()
+    }
+
+    /// Its StatefulSet, the claims that the spec does not retain, its ConfigMap and its Service.
+    pub async fn delete_objects(&self, host: &Host) {
+        let handle = &host.spec.handle;
+        self.delete_set(host.id, handle).await;
+        for claim in host.spec.pod.claims.iter().filter(|claim| !claim.is_retained) {
+            self.delete_claim(handle, &claim.name).await;
+        }
+        self.delete_config_map(Some(host.id), handle).await;
+        self.delete_service(host.id, handle).await;
+    }
+
+    /// Host by host, it drops the tables unless any claim is to be retained, and deletes the objects.
+    pub async fn delete_installation(&self) {
+        self.enter(None, Phase::CleanUp);
+        for place in self.places() {
+            if !self.spec.retains_any_claim {
+                _ = self.io.sql(place.host.id, "DROP TABLE", |server| server.drop_everything()).await;
+            }
+            self.delete_objects(place.host).await;
+        }
+        for name in [COMMON_MAP, USERS_MAP] {
+            self.delete_config_map(None, &name.into()).await;
+        }
+        self.purge(&BTreeMap::new()).await;
+        self.io.tell(|outside| {
+            *outside.installation() = None;
+            outside.mark(Change::Major);
+        });
     }
 }

@@ -1,218 +1,184 @@
-//! clickhouse-operator: when it starts a pass, and what it remembers between passes.
+//! clickhouse-operator: its workers, and the events that start a pass.
+//!
+//! Follows 0.25.6 `pkg/controller/chi`, request for request, since the client's rate limit sets the pace of a pass.
+//! `release` has what later releases do otherwise.
 
+mod claims;
 mod clean_up;
 mod host;
+mod installation;
 mod io;
 mod migrate;
+mod objects;
 mod pass;
+mod reconcile;
 pub mod release;
+mod restart;
 mod stateful_set;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::Cell;
+use std::pin::Pin;
+use std::rc::Rc;
 use std::sync::Arc;
+use std::task::{Context, Waker};
 
-use churnsim_engine::{Digest, Duration, Fact, HostId, Key, Time, fact, log};
+use churnsim_engine::{Digest, Duration, HostId, Rng, Time, log};
 use churnsim_scenario::Change;
 
-use self::io::Worker;
-use self::pass::Pass;
-use self::release::Behaviour;
+pub use self::installation::{Installation, Status};
+use self::io::Io;
+pub use self::io::{Api, Outside};
+use self::pass::Progress;
+pub use self::pass::{Phase, Policy};
+use self::release::Switch;
 use crate::branch::Branch;
-use crate::facts;
-use crate::input::{OperatorConfig, Spec};
-use crate::server::{Code, Outcome, Server};
-use crate::site::{Event, HTTP, Look, Site};
+use crate::program::{Event, Sim};
 
-const WORKER_START: Duration = Duration::secs(10);
-const WATCH_DELAY: Duration = Duration::millis(50);
+/// The workers of installations wait so long after the start. That of the endpoints does not.
+const WARM_UP: Duration = Duration::secs(10);
+/// A pass that only waits still shows this often that it is at work.
+const SIGN_OF_LIFE: Duration = Duration::secs(20);
 
-pub struct Policy {
-    pub config: OperatorConfig,
-    pub behaviour: Behaviour,
+/// What a watch tells the operator.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Notice {
+    /// The installation has a new spec, or is being deleted.
+    Changed,
+    PodReady,
+    /// A Service has gained or lost an address.
+    Endpoints,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    InProgress,
-    Completed,
-    Aborted,
-}
+type Script = Pin<Box<dyn Future<Output = ()>>>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
-    Publish,
-    Exclude,
-    Restart,
-    StatefulSet,
-    Migrate,
-    Include,
-    Finalize,
-    CleanUp,
-}
-
-/// The custom resource. It outlives the operator's process.
-pub struct Installation {
-    pub spec: Arc<Spec>,
-    /// The spec of the last completed pass.
-    pub ancestor: Option<Arc<Spec>>,
-    /// With the spec that it speaks of.
-    status: Option<(Digest, Status)>,
-    with_tables: BTreeSet<HostId>,
-    caught_up: BTreeSet<HostId>,
-    pub is_deleted: bool,
-}
-
+/// The memory of one process.
 pub struct Operator {
-    pub host: HostId,
     policy: Arc<Policy>,
-    pub installation: Option<Installation>,
-    /// Where the pass is, for each host that it works on. `None` is the pass as a whole.
-    pub phases: BTreeMap<Option<HostId>, Phase>,
-    worker: Option<Worker>,
-    /// When a queued event is taken.
-    queued: Option<Time>,
-}
-
-impl Installation {
-    /// The status, if the operator has seen the present spec.
-    pub fn status(&self) -> Option<Status> {
-        self.status.filter(|(spec, _)| *spec == self.spec.digest && !self.is_deleted).map(|(_, status)| status)
-    }
+    io: Rc<Io>,
+    started_at: Time,
+    pass: Option<(Script, Rc<Progress>)>,
+    is_pass_queued: bool,
+    /// The worker that rewrites the users ConfigMap. All that is queued for it counts as one.
+    refresh: Option<Script>,
+    is_refresh_queued: bool,
+    /// When its timer rings.
+    armed: Time,
+    last_sign: Time,
 }
 
 impl Operator {
-    pub fn new(host: HostId, policy: Arc<Policy>) -> Self {
-        Self { host, policy, installation: None, phases: BTreeMap::new(), worker: None, queued: None }
+    /// A process that has just started, and has listed the installation.
+    pub fn new(sim: &mut Sim, host: HostId, policy: Arc<Policy>) -> Self {
+        log!(sim.log_of(host), Info, "Starting clickhouse-operator {}", policy.version);
+        let record = &sim.hosts()[host];
+        let rng = Rng::new(sim.seed(), "operator", [Digest::default().value(), record.boots.into()]);
+        Self {
+            policy,
+            io: Rc::new(Io::new(host, record.identity.ip, rng)),
+            started_at: sim.now(),
+            pass: None,
+            is_pass_queued: false,
+            refresh: None,
+            is_refresh_queued: false,
+            armed: Time::NEVER,
+            last_sign: Time::ZERO,
+        }
+    }
+
+    /// From now on its requests take their time. The boot before time 0 is spared that.
+    pub fn throttle(&self) {
+        self.io.limiter.set(Some([Time::ZERO; 2]));
     }
 
     pub fn is_busy(&self) -> bool {
-        self.worker.is_some() || self.queued.is_some()
+        self.pass.is_some() || self.is_pass_queued
     }
-}
 
-impl Site<'_> {
-    /// `kubectl apply`.
-    pub fn apply(&mut self, spec: Arc<Spec>) {
-        spec.hosts().for_each(|host| _ = self.model.kube.host(self.sim, &host.handle));
-        match &mut self.model.operator.installation {
-            Some(installation) if installation.spec.digest == spec.digest => return,
-            Some(installation) => installation.spec = spec,
-            absent => {
-                let (with_tables, caught_up) = Default::default();
-                *absent = Some(Installation {
-                    spec,
-                    ancestor: None,
-                    status: None,
-                    with_tables,
-                    caught_up,
-                    is_deleted: false,
-                });
+    /// Where the pass is, for each host that it works on. `None` is the pass as a whole.
+    pub fn phases(&self) -> Vec<(Option<HostId>, Phase)> {
+        self.pass.iter().flat_map(|(_, progress)| progress.phases.borrow().clone()).collect()
+    }
+
+    pub fn notice(&mut self, outside: &mut dyn Outside, notice: Notice) {
+        let Some(installation) = outside.installation() else { return };
+        let is_aborted = installation.stored_status() == Some(Status::Aborted) && !installation.is_deleted;
+        match notice {
+            Notice::Endpoints => self.is_refresh_queued = true,
+            // The event is dropped, even that of a deletion, and a pass that runs goes on.
+            Notice::Changed if installation.spec().is_suspended && !self.policy.has(Switch::SuspendAborts) => {
+                installation.seen = installation.wanted.number;
+                outside.mark(Change::Major);
+            }
+            Notice::Changed => self.queue_pass(outside),
+            Notice::PodReady if is_aborted && self.policy.resumes_aborted() => {
+                self.io.reach(Branch::Resumes);
+                self.io.log(None, || "Auto-recovery: a pod became Ready while the installation is Aborted".to_owned());
+                self.queue_pass(outside);
+            }
+            Notice::PodReady => {}
+        }
+    }
+
+    /// The pass that runs is cancelled, but the next begins only when it has returned.
+    fn queue_pass(&mut self, outside: &mut dyn Outside) {
+        if self.pass.as_ref().is_some_and(|(_, progress)| !progress.is_cancelled.replace(true)) {
+            outside.sim().reach(Branch::CancelsPass);
+        }
+        self.is_pass_queued = true;
+        outside.mark(Change::Major);
+    }
+
+    /// Runs its workers until they all sleep.
+    pub fn run(&mut self, outside: &mut dyn Outside) {
+        let now = outside.sim().now();
+        let log = outside.sim().log_of(self.io.host);
+        self.io.is_watched.set(log.is_logging() || log.is_traced());
+        self.io.now.set(now);
+        loop {
+            self.io.wake.set(Time::NEVER);
+            self.take_queued_work();
+            let has_ended = self.poll_workers();
+            let calls = self.io.calls.take();
+            if calls.is_empty() && !has_ended {
+                break;
+            }
+            calls.into_iter().for_each(|call| call(outside));
+            if has_ended {
+                outside.mark(Change::Major);
             }
         }
-        self.enqueue();
-    }
-
-    pub fn delete_installation(&mut self) {
-        self.model.operator.installation.iter_mut().for_each(|installation| installation.is_deleted = true);
-        self.enqueue();
-    }
-
-    pub fn start_operator(&mut self) {
-        log!(self.sim.log_of(self.model.operator.host), Info, "Starting clickhouse-operator");
-        self.enqueue();
-    }
-
-    /// Drops the running pass, and all that only it knew.
-    pub fn cancel_pass(&mut self) {
-        let operator = &mut self.model.operator;
-        if operator.worker.take().is_some() {
-            self.sim.reach(Branch::CancelsPass);
+        if self.is_busy() && now - self.last_sign >= SIGN_OF_LIFE {
+            self.last_sign = now;
+            outside.mark(Change::Bulk);
         }
-        operator.queued = None;
-        operator.phases.clear();
-    }
-
-    /// An event cancels the running pass.
-    fn enqueue(&mut self) {
-        self.cancel_pass();
-        let now = self.sim.now();
-        let operator = &mut self.model.operator;
-        let due = (now + WATCH_DELAY).max(self.sim.hosts()[operator.host].started_at + WORKER_START);
-        operator.queued = Some(due);
-        self.sim.set_timer(operator.host, due - now, Event::Operator);
-        self.mark(Change::Major);
-    }
-
-    pub fn run_operator(&mut self) {
-        let now = self.now();
-        let host = self.model.operator.host;
-        if self.model.operator.queued.take_if(|due| *due <= now).is_some() {
-            self.model.operator.worker = self.take_event();
-            self.mark(Change::Major);
-        }
-        if let Some(worker) = self.model.operator.worker.take() {
-            self.model.operator.worker = worker.run(self, host);
-            if self.model.operator.worker.is_none() {
-                self.model.operator.phases.clear();
-                self.mark(Change::Major);
-            }
+        let wake = self.io.wake.get();
+        if wake != Time::NEVER && (wake < self.armed || self.armed <= now) {
+            self.armed = wake;
+            outside.sim().set_timer(self.io.host, wake - now, Event::Operator);
         }
     }
 
-    fn take_event(&mut self) -> Option<Worker> {
-        let host = self.model.operator.host;
-        let policy = Arc::clone(&self.model.operator.policy);
-        self.model.operator.installation.as_ref()?;
-        self.write_users(self.sim.hosts()[host].identity.ip);
-        let installation = self.model.operator.installation.as_mut()?;
-        let spec = Arc::clone(&installation.spec);
-        let ancestor = installation.ancestor.clone();
-        let is_deleted = installation.is_deleted;
-        if !is_deleted
-            && (spec.is_suspended || ancestor.as_ref().is_some_and(|ancestor| ancestor.digest == spec.digest))
-        {
-            installation.status.iter_mut().for_each(|(seen, _)| *seen = spec.digest);
-            self.sim.reach(Branch::FindsNoWork);
-            log!(self.sim.log_of(host), Info, "No reconcile work: the installation is suspended or has not changed");
-            return None;
+    fn take_queued_work(&mut self) {
+        if self.refresh.is_none() && std::mem::take(&mut self.is_refresh_queued) {
+            self.refresh = Some(Box::pin(objects::refresh_users(Rc::clone(&self.io))));
         }
-        fact!(
-            self.sim.log_of(host),
-            Fact::notable("begins a pass").writes([Key::shared(facts::PASS)]).reads([Key::last_step()])
-        );
-        let pass = Pass::plan(self.look(), spec, ancestor, policy);
-        Some(Worker::new(|io| async move {
-            let pass = pass(io);
-            if is_deleted { pass.delete_installation().await } else { pass.run().await }
-        }))
+        if self.pass.is_some() || !self.is_pass_queued {
+            return;
+        }
+        if self.io.now() < self.started_at + WARM_UP {
+            return self.io.wake.set(self.started_at + WARM_UP);
+        }
+        self.is_pass_queued = false;
+        let progress = Rc::new(Progress { is_cancelled: Cell::new(false), phases: Default::default() });
+        let uptime = self.io.now() - self.started_at;
+        let script = reconcile::take_event(Rc::clone(&self.io), Arc::clone(&self.policy), Rc::clone(&progress), uptime);
+        self.pass = Some((Box::pin(script), progress));
     }
 
-    fn installation(&mut self) -> &mut Installation {
-        self.model.operator.installation.as_mut().expect("it outlasts its passes")
-    }
-
-    fn set_status(&mut self, status: Status) {
-        let installation = self.installation();
-        installation.status = Some((installation.spec.digest, status));
-        log!(self.sim.log_of(self.model.operator.host), Info, "Reconcile status: {status:?}");
-        if status != Status::InProgress {
-            fact!(self.sim.log_of(self.model.operator.host), Fact::notable(format!("reports {status:?}")));
-        }
-        self.mark(Change::Major);
-    }
-}
-
-impl<'a> Look<'a> {
-    /// The operator's SQL connection. Its user is admitted only from the address in the users ConfigMap.
-    fn operator_connection(self, host: HostId) -> Outcome<&'a Server> {
-        let operator = self.model.operator.host;
-        let server = self.connect(host)?;
-        if !self.has_route(operator, host, HTTP) || self.sim.now() < self.slot(host).resolves_from {
-            Err(Code::NetworkError.with(format!("Timeout connecting to {}", self.handle(host))))
-        } else if server.config.operator_ip != Some(self.sim.hosts()[operator].identity.ip) {
-            Err(Code::AuthenticationFailed.with("clickhouse_operator: Authentication failed"))
-        } else {
-            Ok(server)
-        }
+    /// Returns whether one has ended, and so made room for queued work.
+    fn poll_workers(&mut self) -> bool {
+        let is_done = |script: &mut Script| script.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready();
+        let has_refreshed = self.refresh.take_if(is_done).is_some() && self.is_refresh_queued;
+        self.pass.take_if(|(script, _)| is_done(script)).is_some() || has_refreshed
     }
 }

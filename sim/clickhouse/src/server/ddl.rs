@@ -1,261 +1,260 @@
-//! Runs statements, on one host or through the `ON CLUSTER` queue.
+//! Creates, renames and drops databases and their objects.
 
 use std::sync::Arc;
 
-use churnsim_engine::{Duration, HostId, log};
+use churnsim_engine::Duration;
+
 use churnsim_scenario::Change;
 
-use super::keeper::{Entry, Replica};
-use super::volume::Table;
-use super::{Chore, Code, Outcome, Task};
-use crate::input::Version;
-use crate::site::Site;
-use crate::sql::{Command, DatabaseEngine, Engine, Existing, Object, ObjectName};
+use super::distributed::FIRST_RETRY;
+use super::instance::{Instance, View};
+use super::volume::{Database, Table};
+use crate::config::Version;
+use crate::exception::{Code, Exception, Outcome};
+use crate::keeper::Replica;
+use crate::program::Chore;
+use crate::sql::{DatabaseEngine, Engine, Existing, Move, Name, Object, ObjectName};
 
+/// `database_atomic_delay_before_drop_table_sec`.
+const DROP_DELAY: Duration = Duration::secs(480);
 const ORDINARY_REFUSED_SINCE: Version = Version(22, 7, 0);
-const TASK_RETRY: Duration = Duration::secs(5);
 
-impl Site<'_> {
-    pub fn execute(&mut self, host: HostId, command: &Command) -> Outcome {
-        self.look().connect(host)?;
-        self.mark(Change::Minor);
-        // `select` keeps its own count.
-        if let Command::Select(names) | Command::Insert(_, names) = command {
-            self.select(host, names, 0)?;
+/// What becomes of a replica that Keeper has already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Registered {
+    IsRefused,
+    IsTakenOver,
+}
+
+fn exists_already(replica: &Replica) -> Exception {
+    Code::ReplicaAlreadyExists.with(format!("Replica {}/replicas/{} already exists", replica.path, replica.name))
+}
+
+impl View<'_> {
+    /// The object of a `CREATE ... AS model`.
+    pub(super) fn copy_of(self, model: &ObjectName, object: &Object, has_engine: bool) -> Outcome<Arc<Object>> {
+        let model = &self.table(model)?.object;
+        let base = if has_engine { object } else { model };
+        let mut copy = Object { name: object.name.clone(), uuid: object.uuid.clone(), ..base.clone() };
+        copy.columns = model.columns.clone();
+        if matches!(copy.engine, Engine::Distributed { .. }) {
+            copy.columns.indexes.clear();
         }
-        let outcome = self.run(host, command);
-        self.count(host, outcome)
+        Ok(Arc::new(copy))
     }
 
-    fn run(&mut self, host: HostId, command: &Command) -> Outcome {
-        match command {
-            Command::CreateDatabase(name, engine, existing) => self.create_database(host, name, *engine, *existing)?,
-            Command::Create { object, like, has_engine, existing } => {
-                let model = like
-                    .as_ref()
-                    .map(|like| self.look().table(host, like).map(|table| table.object.clone()))
-                    .transpose()?;
-                let copy = model
-                    .filter(|_| !has_engine)
-                    .map(|model| Arc::new(Object { name: object.name.clone(), ..(*model).clone() }));
-                self.create(host, copy.as_ref().unwrap_or(object), *existing, false)?;
-            }
-            Command::DropDatabase { name, if_exists } => {
-                let tables = self
-                    .volume(host)
-                    .tables()
-                    .map(|table| table.object.name.clone())
-                    .filter(|table| table.database == *name);
-                tables.collect::<Vec<_>>().iter().try_for_each(|table| self.drop_table(host, table))?;
-                if self.volume(host).databases.remove(name).is_none() && !if_exists {
-                    return Err(Code::UnknownDatabase.with(format!("Database {name} does not exist")));
-                }
-            }
-            Command::Drop { name, if_exists: true } if self.volume(host).get(name).is_none() => {}
-            Command::Drop { name, .. } => self.drop_table(host, name)?,
-            Command::Detach(name) => {
-                let table = self.unload(host, name)?;
-                self.volume(host).detached.insert(name.clone(), table);
-            }
-            Command::Attach(name) => {
-                let look = self.look();
-                let unknown = || Code::UnknownTable.with(format!("Table {name} is not detached"));
-                let table = look
-                    .slot(host)
-                    .volume
-                    .as_ref()
-                    .and_then(|volume| volume.detached.get(name))
-                    .ok_or_else(unknown)?
-                    .clone();
-                look.connect(host)?.open(&table)?;
-                self.volume(host).detached.remove(name);
-                self.adopt(host, table);
-            }
-            Command::Truncate(name) => self.truncate(host, name)?,
-            Command::Alter(name) | Command::SyncReplica(name) => _ = self.look().writable(host, name)?,
-            Command::Insert(name, _) => {
-                let row = self.new_row();
-                self.insert(host, name, row)?;
-            }
-            Command::ReloadConfig => self.reload(host),
-            Command::ReloadDictionary(Some(name)) => self.load_dictionary(host, name, 0)?,
-            Command::ReloadDictionary(None) => {
-                let used: Vec<_> = self.look().connect(host)?.dictionaries.keys().cloned().collect();
-                used.iter().try_for_each(|name| self.load_dictionary(host, name, 0))?;
-            }
-            Command::RefreshView(name) => {
-                let view = self.look().table(host, name)?.object.clone();
-                self.start_refreshing(host, &view);
-            }
-            Command::FlushDistributed(name) => self.send_queue(host, name)?,
-            Command::SendDistributed(is_on) => {
-                self.server(host).into_iter().for_each(|server| server.are_sends_stopped = !is_on);
-                self.plan(host, Duration::millis(100), Chore::Send);
-            }
-            Command::RestoreReplica(name) => self.restore_replica(host, name)?,
-            Command::DropReplica(name) => self.drop_replica(host, name)?,
-            Command::DropDnsCache => self.refresh_dns(host),
-            Command::Shutdown => _ = self.terminate_container(host),
-            Command::Select(_) | Command::Irrelevant => {}
+    pub(super) fn has_no_dependents(self, name: &ObjectName) -> Outcome {
+        let Some(dependent) = self.dependents(name).into_iter().next() else { return Ok(()) };
+        Err(Code::HaveDependentObjects
+            .with(format!("Cannot drop or rename {name}, because some tables depend on it: {dependent}")))
+    }
+
+    fn is_free(self, name: &ObjectName) -> Outcome {
+        self.database(&name.database)?;
+        if self.volume.get(name).is_some() || self.volume.detached.contains_key(name) {
+            return Err(Code::TableAlreadyExists.with(format!("Table {name} already exists")));
         }
         Ok(())
     }
 
-    fn create_database(
+    /// A view's sources must be there, and a Distributed table's cluster.
+    fn has_sources(self, object: &Object) -> Outcome {
+        match &object.engine {
+            Engine::Distributed { cluster, .. } => self.memory.cluster(cluster).map(drop),
+            Engine::Dictionary { .. } | Engine::External => Ok(()),
+            _ => object.uses().filter(|used| !used.is_built_in()).try_for_each(|used| self.table(used).map(drop)),
+        }
+    }
+}
+
+impl Instance<'_> {
+    pub(super) fn create_database(
         &mut self,
-        host: HostId,
-        name: &Arc<str>,
-        engine: DatabaseEngine,
+        name: &Name,
+        engine: &DatabaseEngine,
+        uuid: Option<&Name>,
         existing: Existing,
     ) -> Outcome {
-        let server = self.look().connect(host)?;
-        let allows_ordinary = server.version.is_some_and(|version| version < ORDINARY_REFUSED_SINCE)
-            || server.has_setting(|path| path.ends_with("allow_deprecated_database_ordinary"));
-        let databases = &mut self.volume(host).databases;
-        match databases.contains_key(name) {
-            true if existing == Existing::Fail => {
-                Err(Code::DatabaseAlreadyExists.with(format!("Database {name} already exists")))
-            }
-            false if engine == DatabaseEngine::Ordinary && !allows_ordinary => {
+        let view = self.view();
+        if view.database(name).is_ok() {
+            let error = Code::DatabaseAlreadyExists.with(format!("Database {name} already exists"));
+            return if existing == Existing::Fail { Err(error) } else { Ok(()) };
+        }
+        let allows_ordinary = !view.memory.is_at_least(ORDINARY_REFUSED_SINCE)
+            || view.memory.config.has_setting(|path| path.ends_with("allow_deprecated_database_ordinary"));
+        match engine {
+            DatabaseEngine::Ordinary if !allows_ordinary => {
                 Err(Code::UnknownDatabaseEngine.with("Ordinary database engine is deprecated"))
             }
-            _ => Ok(_ = databases.entry(Arc::clone(name)).or_insert(engine)),
+            DatabaseEngine::Replicated { path, replica } => {
+                let replica = view.memory.replica(&path.replace("{database}", name), replica, uuid)?;
+                self.join_database(name, engine, replica)
+            }
+            _ => {
+                self.volume().databases.insert(Arc::clone(name), Database { engine: engine.clone(), replica: None });
+                Ok(())
+            }
         }
     }
 
-    /// `CREATE` makes no loader job. `attaches` takes over a registration in Keeper.
-    pub fn create(&mut self, host: HostId, object: &Arc<Object>, existing: Existing, attaches: bool) -> Outcome {
-        let name = &object.name;
-        match (self.volume(host).get(name).is_some() || self.volume(host).detached.contains_key(name), existing) {
-            (true, Existing::Keep) => return Ok(()),
-            (true, Existing::Fail) => return Err(Code::TableAlreadyExists.with(format!("Table {name} already exists"))),
-            (true, Existing::Replace) => self.drop_table(host, name)?,
-            (false, _) => {}
-        }
-        if !self.volume(host).databases.contains_key(&name.database) {
-            return Err(Code::UnknownDatabase.with(format!("Database {} does not exist", name.database)));
-        }
-        let look = self.look();
-        let server = look.connect(host)?;
-        match &object.engine {
-            Engine::Distributed { cluster, .. } => _ = server.cluster(cluster)?,
-            Engine::Dictionary { .. } | Engine::External => {}
-            _ => object
-                .uses()
-                .filter(|used| !used.is_built_in())
-                .try_for_each(|used| look.table(host, used).map(drop))?,
-        }
-        let replica = Replica::of(object, &server.config.own);
-        if let Some(replica) = &replica {
-            look.keeper(host)?;
-            if look.model.keeper.is_registered(replica) && !attaches {
-                return Err(Code::ReplicaAlreadyExists
-                    .with(format!("Replica {}/replicas/{} already exists", replica.path, replica.name)));
+    /// `CREATE` makes no loader job.
+    pub(super) fn create(&mut self, object: &Arc<Object>, existing: Existing) -> Outcome {
+        match (self.view().is_free(&object.name), existing) {
+            (Err(error), Existing::Keep) if error.code == Code::TableAlreadyExists => return Ok(()),
+            // The new table is made before the old one goes.
+            (Err(error), Existing::Replace) if error.code == Code::TableAlreadyExists => {
+                let replica = self.memory().replica_of(object)?;
+                if let Some(taken) = replica
+                    .filter(|it| self.view().table(&object.name).is_ok_and(|old| old.replica.as_ref() == Some(it)))
+                {
+                    return Err(exists_already(&taken));
+                }
+                self.drop_table(&object.name)?
             }
-            self.model.keeper.register(replica, host);
+            (is_free, _) => is_free?,
         }
-        self.adopt(host, Table::new(Arc::clone(object), replica));
+        self.view().has_sources(object)?;
+        self.install(object, Registered::IsRefused)
+    }
+
+    /// Gives the server an empty table, and Keeper its replica.
+    pub(super) fn install(&mut self, object: &Arc<Object>, registered: Registered) -> Outcome {
+        let replica = self.memory().replica_of(object)?;
+        if let Some(replica) = &replica {
+            let View { volume, .. } = self.view();
+            let lingers = volume.dropped.iter().any(|(old, until)| old == replica && self.view().now() < *until);
+            let registration = self.registration();
+            let tree = self.keeper()?;
+            let is_other = tree.paths.get(&replica.path).is_some_and(|shared| {
+                shared.columns.are_known()
+                    && object.columns.are_known()
+                    && shared.columns.digest() != object.columns.digest()
+            });
+            if registered == Registered::IsRefused && (lingers || tree.shared(replica).is_some()) {
+                return Err(exists_already(replica));
+            }
+            if registered == Registered::IsRefused && is_other {
+                return Err(Code::IncompatibleColumns
+                    .with("Table columns structure in ZooKeeper is different from local table structure"));
+            }
+            let shared = tree.register(replica, registration);
+            if !shared.columns.are_known() {
+                shared.columns = object.columns.clone();
+            }
+        }
+        self.adopt(Table::new(Arc::clone(object), replica));
         Ok(())
     }
 
-    fn adopt(&mut self, host: HostId, table: Table) {
-        self.start_refreshing(host, &table.object);
+    fn adopt(&mut self, table: Table) {
+        self.start_refreshing(&table.object);
         if table.replica.is_some() {
-            self.fetch_soon(host);
+            self.fetch_soon();
         }
         if !table.queue.is_empty() {
-            self.plan(host, Duration::millis(100), Chore::Send);
+            self.plan(FIRST_RETRY, Chore::Send);
         }
-        self.volume(host).add(table);
+        self.volume().add(table);
         self.mark(Change::Minor);
     }
 
-    fn unload(&mut self, host: HostId, name: &ObjectName) -> Outcome<Table> {
-        self.look().table(host, name)?;
-        if let Some(server) = self.server(host) {
-            server.dictionaries.remove(name);
-            server.refreshes.remove(name);
-        }
-        Ok(self.volume(host).remove(name).expect("it was just found"))
+    fn unload(&mut self, name: &ObjectName) -> Outcome<Table> {
+        self.view().table(name)?;
+        self.memory().dictionaries.remove(name);
+        self.memory().refreshes.remove(name);
+        Ok(self.volume().remove(name).expect("it was just found"))
     }
 
-    pub fn drop_table(&mut self, host: HostId, name: &ObjectName) -> Outcome {
-        let replica = self.unload(host, name)?.replica.filter(|_| self.look().has_keeper(host));
-        replica.iter().for_each(|replica| self.model.keeper.unregister(replica));
+    /// Without `SYNC`, an Atomic database keeps the table's replica for a while, so that no other can take its place.
+    pub(super) fn run_drop(&mut self, name: &ObjectName, is_sync: bool) -> Outcome {
+        let view = self.view();
+        view.has_no_dependents(name)?;
+        let is_delayed = !is_sync
+            && view.volume.databases.get(&name.database).is_some_and(|it| it.engine != DatabaseEngine::Ordinary)
+            && !view.memory.config.has_setting(|path| path.contains("database_atomic_"));
+        let lingering = view.table(name)?.replica.clone().filter(|_| is_delayed);
+        let until = view.now() + DROP_DELAY;
+        self.volume().dropped.extend(lingering.map(|replica| (replica, until)));
+        self.drop_table(name)
+    }
+
+    /// Without Keeper, its replica stays there.
+    pub(super) fn drop_table(&mut self, name: &ObjectName) -> Outcome {
+        let replica = self.unload(name)?.replica;
+        replica.iter().zip(self.keeper()).for_each(|(replica, tree)| tree.unregister(replica));
         Ok(())
     }
 
-    fn truncate(&mut self, host: HostId, name: &ObjectName) -> Outcome {
-        let path = self.look().writable(host, name)?.replica.as_ref().map(|replica| Arc::clone(&replica.path));
-        let shared = path.and_then(|path| self.model.keeper.tables.get_mut(&path));
-        let hosts = shared.map_or(vec![host], |shared| {
-            shared.log.clear();
-            shared.replicas.values().copied().collect()
-        });
-        for host in hosts {
-            if let Some(table) = self.slot(host).volume.as_mut().and_then(|volume| volume.get_mut(name)) {
-                table.rows.clear();
-                table.queue.clear();
-            }
+    pub(super) fn drop_database(&mut self, name: &Name) -> Outcome {
+        self.view().database(name)?;
+        self.volume().names_in(name).iter().try_for_each(|table| self.drop_table(table))?;
+        let replica = self.volume().databases.remove(name).and_then(|database| database.replica);
+        replica.iter().for_each(|replica| self.leave_database(replica));
+        Ok(())
+    }
+
+    pub(super) fn detach(&mut self, name: &ObjectName) -> Outcome {
+        let table = self.unload(name)?;
+        table.replica.iter().zip(self.keeper()).for_each(|(replica, tree)| tree.hold(replica, None));
+        self.volume().detached.insert(name.clone(), table);
+        Ok(())
+    }
+
+    pub(super) fn attach(&mut self, name: &ObjectName) -> Outcome {
+        let view = self.view();
+        let unknown = || Code::UnknownTable.with(format!("Table {name} is not detached"));
+        let replica = view.memory.open(view.volume.detached.get(name).ok_or_else(unknown)?)?;
+        let session = self.registration().held_by;
+        replica.iter().zip(self.keeper()).for_each(|(replica, tree)| tree.hold(replica, session));
+        let table = self.volume().detached.remove(name).expect("it was just found");
+        self.memory().last_verified.set(None);
+        self.adopt(Table { replica, ..table });
+        Ok(())
+    }
+
+    /// Other objects go on naming the old name, and a replica keeps its path.
+    fn adopt_as(&mut self, mut table: Table, name: &ObjectName) {
+        Arc::make_mut(&mut table.object).name = name.clone();
+        self.adopt(table);
+    }
+
+    pub(super) fn rename(&mut self, Move { from, to, if_exists }: &Move<ObjectName>) -> Outcome {
+        let view = self.view();
+        if *if_exists && view.volume.get(from).is_none() {
+            return Ok(());
+        }
+        view.table(from).and(view.is_free(to)).and(view.has_no_dependents(from))?;
+        self.unload(from).map(|table| self.adopt_as(table, to))
+    }
+
+    pub(super) fn exchange(&mut self, [one, other]: &[ObjectName; 2]) -> Outcome {
+        self.view().table(one).and(self.view().table(other))?;
+        if one != other {
+            let [first, second] = [self.unload(one)?, self.unload(other)?];
+            self.adopt_as(first, other);
+            self.adopt_as(second, one);
         }
         Ok(())
     }
 
-    fn restore_replica(&mut self, host: HostId, name: &ObjectName) -> Outcome {
-        self.look().keeper(host)?;
-        let table = self.look().table(host, name)?.clone();
-        let replica = table.replica.filter(|replica| !self.model.keeper.is_registered(replica));
-        self.model.keeper.register(&replica.ok_or_else(|| Code::BadArguments.with("Replica must be readonly"))?, host);
-        table.rows.into_iter().for_each(|row| self.store(host, name, row));
-        self.fetch_soon(host);
+    pub(super) fn rename_database(&mut self, Move { from, to, if_exists }: &Move<Name>) -> Outcome {
+        let view = self.view();
+        match view.database(from) {
+            Err(_) if *if_exists => return Ok(()),
+            found => found?,
+        }
+        if view.database(to).is_ok() {
+            return Err(Code::DatabaseAlreadyExists.with(format!("Database {to} already exists")));
+        }
+        let names = view.volume.names_in(from);
+        names.iter().try_for_each(|name| view.table(name).and(view.has_no_dependents(name)))?;
+        for name in names {
+            let table = self.unload(&name)?;
+            self.adopt_as(table, &ObjectName { database: Arc::clone(to), ..name });
+        }
+        let database = self.volume().databases.remove(from).expect("it was just found");
+        self.volume().databases.insert(Arc::clone(to), database);
+        self.refresh_database_clusters();
         Ok(())
-    }
-
-    /// Queues a statement for the hosts that the initiator's own config lists now.
-    pub fn execute_on_cluster(&mut self, host: HostId, command: &Command, cluster: &str) -> Outcome<Task> {
-        let listed = self
-            .look()
-            .connect(host)?
-            .cluster(cluster)
-            .map(|cluster| (Arc::clone(&cluster.name), cluster.hosts().collect::<Vec<_>>()));
-        let (cluster, hosts) = self.count(host, listed)?;
-        self.look().keeper(host)?;
-        let keeper = &mut self.model.keeper;
-        let task = Task(keeper.entries.len());
-        keeper.entries.push(Entry { command: command.clone(), cluster, unfinished: hosts.len(), error: None });
-        for host in hosts {
-            self.model.keeper.pending.entry(host).or_default().push_back(task);
-            self.run_tasks(host);
-        }
-        Ok(task)
-    }
-
-    /// The DDL worker. Its own start-up job is cancelled with any table's.
-    pub(super) fn run_tasks(&mut self, host: HostId) {
-        while let Some(&task) = self.model.keeper.pending.get(&host).and_then(|tasks| tasks.front()) {
-            let look = self.look();
-            let Some(server) = look.slot(host).server.as_ref().filter(|server| server.failures.is_empty()) else {
-                return;
-            };
-            if !server.is_loaded || look.serving(host).is_none() || !look.has_keeper(host) {
-                return self.plan(host, TASK_RETRY, Chore::RunTasks);
-            }
-            let Entry { command, cluster, .. } = &look.model.keeper.entries[task.0];
-            let outcome = if server.cluster(cluster).is_ok_and(|cluster| cluster.hosts().any(|listed| listed == host)) {
-                let command = command.clone();
-                self.execute(host, &command)
-            } else {
-                Err(Code::InconsistentClusterDefinition
-                    .with(format!("Not found host {} in definition of cluster {cluster}", look.handle(host))))
-            };
-            if let Err(error) = &outcome {
-                log!(self.sim.log_of(host), Error, "DDLWorker: {error}");
-            }
-            let keeper = &mut self.model.keeper;
-            keeper.pending.entry(host).or_default().pop_front();
-            let entry = &mut keeper.entries[task.0];
-            (entry.unfinished, entry.error) = (entry.unfinished - 1, entry.error.take().or(outcome.err()));
-            self.mark(Change::Minor);
-        }
     }
 }

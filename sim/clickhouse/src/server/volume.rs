@@ -4,17 +4,10 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use churnsim_engine::{Digest, Fact, HostId, Key, fact};
+use churnsim_engine::{Digest, Duration, Time};
 
-use super::keeper::Replica;
-use crate::branch::Branch;
-use crate::facts;
-use crate::site::Site;
-use crate::sql::{DatabaseEngine, Engine, Object, ObjectName};
-
-/// The rows of one acknowledged `INSERT`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Row(pub u32);
+use crate::keeper::{Origin, Replica, Row};
+use crate::sql::{DatabaseEngine, Engine, Name, Object, ObjectName};
 
 #[derive(Clone)]
 pub struct Table {
@@ -23,51 +16,95 @@ pub struct Table {
     pub rows: BTreeSet<Row>,
     /// A Distributed table's files, each for a shard by its position.
     pub queue: Vec<(usize, Row)>,
+    /// How long it has been copying the rows that existed at time 0.
+    pub(super) copied_for: Duration,
+}
+
+#[derive(Clone)]
+pub struct Database {
+    pub engine: DatabaseEngine,
+    pub replica: Option<Replica>,
 }
 
 #[derive(Clone)]
 pub struct Volume {
-    pub databases: BTreeMap<Arc<str>, DatabaseEngine>,
+    pub databases: BTreeMap<Name, Database>,
     tables: BTreeMap<ObjectName, Table>,
-    pub detached: BTreeMap<ObjectName, Table>,
-    is_left_over: bool,
-    summary: OnceCell<Summary>,
+    pub(super) detached: BTreeMap<ObjectName, Table>,
+    /// The replicas of dropped tables, and until when each stays.
+    pub(super) dropped: Vec<(Replica, Time)>,
+    /// Whether a step has made it from another host's. Its replicas are registered at the first start.
+    pub(super) is_left_over: bool,
+    schema: OnceCell<Schema>,
+    contents: OnceCell<Contents>,
 }
 
-/// What lets a check of many hosts pass over their tables.
+/// What lets a check of many hosts pass over their definitions.
 #[derive(Clone)]
-pub struct Summary {
-    /// A hash of the objects' names.
-    pub names: Digest,
+pub struct Schema {
+    /// A hash of the objects' names, columns and definitions.
+    pub digest: Digest,
     /// Those that Distributed tables name.
-    pub clusters: BTreeSet<Arc<str>>,
+    pub clusters: BTreeSet<Name>,
     /// Whether all that its objects read is among them.
     pub is_closed: bool,
-    /// How many of its tables are replicated.
-    pub replicated: usize,
+    pub has_replicas: bool,
+}
+
+/// The same, for their rows.
+#[derive(Clone, Copy)]
+pub struct Contents {
+    /// A hash of the rows that every replica should have.
+    pub digest: Digest,
+    pub has_queue: bool,
+}
+
+impl Database {
+    pub(super) const ATOMIC: Self = Self { engine: DatabaseEngine::Atomic, replica: None };
 }
 
 impl Default for Volume {
     fn default() -> Self {
-        let databases = BTreeMap::from([("default".into(), DatabaseEngine::Atomic)]);
         Self {
-            databases,
+            databases: BTreeMap::from([("default".into(), Database::ATOMIC)]),
             tables: BTreeMap::new(),
             detached: BTreeMap::new(),
+            dropped: Vec::new(),
             is_left_over: false,
-            summary: OnceCell::new(),
+            schema: OnceCell::new(),
+            contents: OnceCell::new(),
         }
     }
 }
 
 impl Table {
-    pub fn new(object: Arc<Object>, replica: Option<Replica>) -> Self {
-        Self { object, replica, rows: BTreeSet::new(), queue: Vec::new() }
+    pub(super) fn new(object: Arc<Object>, replica: Option<Replica>) -> Self {
+        Self { object, replica, rows: BTreeSet::new(), queue: Vec::new(), copied_for: Duration::ZERO }
     }
 
-    fn all_rows(&self) -> impl Iterator<Item = Row> {
-        self.rows.iter().copied().chain(self.queue.iter().map(|(_, row)| *row))
+    /// The rows that its shard's other replicas should have too. A table that is not replicated has those that came
+    /// through a Distributed table.
+    pub fn shared_rows(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| self.replica.is_some() || row.origin == Origin::Distributed)
     }
+}
+
+fn hash(digest: Digest, name: &ObjectName) -> Digest {
+    digest.with(Digest::of(&name.database).value()).with(Digest::of(&name.name).value())
+}
+
+/// A hash of its kind of engine, and of what it reads and writes.
+pub fn definition(object: &Object) -> Digest {
+    let kind = match &object.engine {
+        Engine::Local => "local",
+        Engine::Replicated { .. } => "replicated",
+        Engine::Distributed { cluster, .. } => cluster,
+        Engine::Dictionary { .. } => "dictionary",
+        Engine::View => "view",
+        Engine::MaterializedView { .. } => "materialized view",
+        Engine::External => "external",
+    };
+    object.uses().fold(Digest::of(kind), hash)
 }
 
 impl Volume {
@@ -75,113 +112,88 @@ impl Volume {
         self.tables.values()
     }
 
-    pub fn tables_mut(&mut self) -> impl Iterator<Item = &mut Table> {
-        self.tables.values_mut()
-    }
-
     pub fn get(&self, name: &ObjectName) -> Option<&Table> {
         self.tables.get(name)
     }
 
-    pub fn get_mut(&mut self, name: &ObjectName) -> Option<&mut Table> {
+    /// For a change of their rows.
+    pub(super) fn tables_mut(&mut self) -> impl Iterator<Item = &mut Table> {
+        self.contents.take();
+        self.tables.values_mut()
+    }
+
+    /// For a change of its rows.
+    pub(super) fn get_mut(&mut self, name: &ObjectName) -> Option<&mut Table> {
+        self.contents.take();
         self.tables.get_mut(name)
     }
 
-    pub fn add(&mut self, table: Table) {
-        self.summary.take();
+    pub(super) fn add(&mut self, table: Table) {
+        self.forget_summaries();
         self.tables.insert(table.object.name.clone(), table);
     }
 
-    pub fn remove(&mut self, name: &ObjectName) -> Option<Table> {
-        self.summary.take();
+    pub(super) fn remove(&mut self, name: &ObjectName) -> Option<Table> {
+        self.forget_summaries();
         self.tables.remove(name)
     }
 
-    pub fn summary(&self) -> &Summary {
-        self.summary.get_or_init(|| {
+    fn forget_summaries(&mut self) {
+        self.schema.take();
+        self.contents.take();
+    }
+
+    /// The names of a database's objects.
+    pub(super) fn names_in(&self, database: &str) -> Vec<ObjectName> {
+        self.tables.keys().filter(|name| *name.database == *database).cloned().collect()
+    }
+
+    pub fn schema(&self) -> &Schema {
+        self.schema.get_or_init(|| {
             let objects = || self.tables().map(|table| &*table.object);
-            let hash = |digest: Digest, text: &str| digest.with(Digest::of(text).value());
             let cluster = |object: &Object| match &object.engine {
                 Engine::Distributed { cluster, .. } => Some(Arc::clone(cluster)),
                 _ => None,
             };
-            Summary {
-                names: self
-                    .tables
-                    .keys()
-                    .fold(Digest::default(), |digest, name| hash(hash(digest, &name.database), &name.name)),
-                replicated: self.tables().filter(|table| table.replica.is_some()).count(),
+            Schema {
+                digest: objects().fold(Digest::default(), |all, it| {
+                    hash(all, &it.name).with(it.columns.digest()).with(definition(it).value())
+                }),
+                has_replicas: objects().any(|object| matches!(object.engine, Engine::Replicated { .. })),
                 clusters: objects().filter_map(cluster).collect(),
-                is_closed: objects()
-                    .flat_map(Object::uses)
-                    .all(|name| name.is_built_in() || self.tables.contains_key(name)),
+                is_closed: objects().all(|object| self.has_all_used_by(object)),
             }
         })
     }
 
-    fn rows(&self) -> impl Iterator<Item = (&ObjectName, Row)> {
-        self.tables.iter().chain(&self.detached).flat_map(|(name, table)| table.all_rows().map(move |row| (name, row)))
-    }
-}
-
-impl Site<'_> {
-    pub fn volume(&mut self, host: HostId) -> &mut Volume {
-        self.slot(host).volume.get_or_insert_default()
-    }
-
-    pub fn wipe_volume(&mut self, host: HostId) {
-        self.note_lost_rows(host);
-        if self.slot(host).volume.take().is_none() {
-            return;
-        }
-        fact!(self.sim.log_of(host), {
-            let causes = [Key::steps_on(host), Key::kept(host, facts::SET)];
-            Fact::notable("loses its volume").writes([Key::kept(host, facts::SCHEMA)]).reads(causes)
-        });
-        self.sim.reach(Branch::WipesVolume);
+    fn has_all_used_by(&self, object: &Object) -> bool {
+        let has = |name: &ObjectName, columns: &[Name]| {
+            name.is_built_in() || self.get(name).is_some_and(|it| it.object.columns.first_missing(columns).is_none())
+        };
+        let has_target = match &object.engine {
+            Engine::Distributed { table, .. } => has(table, &object.columns.names),
+            Engine::MaterializedView { target: Some(target), .. } => has(target, &[]),
+            _ => true,
+        };
+        has_target && object.reads.iter().all(|source| has(&source.name, source.columns.as_deref().unwrap_or_default()))
     }
 
-    /// The host is about to lose all its rows, though no user's SQL removes them.
-    pub fn note_lost_rows(&mut self, host: HostId) {
-        let slots = &self.model.kube.slots;
-        let Some(volume) = &slots[host.index()].volume else { return };
-        let mut rows: BTreeMap<Row, &ObjectName> = volume.rows().map(|(name, row)| (row, name)).collect();
-        let others = slots.iter().enumerate().filter(|(index, _)| *index != host.index());
-        for other in others.filter_map(|(_, slot)| slot.volume.as_ref()) {
-            if !rows.is_empty() {
-                other.rows().for_each(|(_, row)| _ = rows.remove(&row));
-            }
-        }
-        self.model.lost_rows.extend(rows.values().next().map(|table| (host, table.to_string())));
-    }
-
-    /// Gives a host the tables of another's volume. They become its own replicas at its first start.
-    pub fn leave_volume(&mut self, host: HostId, mut volume: Volume, has_queued_insert: bool) {
-        for table in volume.tables_mut() {
-            let is_queued = has_queued_insert && matches!(table.object.engine, Engine::Distributed { .. });
-            *table = Table {
-                queue: is_queued.then(|| (0, self.new_row())).into_iter().collect(),
-                ..Table::new(Arc::clone(&table.object), None)
+    pub fn contents(&self) -> Contents {
+        *self.contents.get_or_init(|| {
+            let add = |digest, table: &Table| {
+                table.shared_rows().fold(digest, |digest, row| hash(digest, &table.object.name).with(row.number.into()))
             };
-        }
-        volume.is_left_over = true;
-        self.slot(host).volume = Some(volume);
-    }
-
-    /// Registers the replicas of a left-over volume, whose names are not known before the host has its macros.
-    pub(super) fn claim_leftovers(&mut self, host: HostId) {
-        let slot = &mut self.model.kube.slots[host.index()];
-        let (Some(server), Some(volume)) = (&slot.server, &mut slot.volume) else { return };
-        if std::mem::take(&mut volume.is_left_over) {
-            for table in volume.tables_mut() {
-                table.replica = Replica::of(&table.object, &server.config.own);
-                table.replica.iter().for_each(|replica| self.model.keeper.register(replica, host));
+            Contents {
+                digest: self.tables().fold(Digest::default(), add),
+                has_queue: self.tables().any(|table| !table.queue.is_empty()),
             }
-        }
+        })
     }
 
-    pub fn new_row(&mut self) -> Row {
-        self.model.last_row.0 += 1;
-        self.model.last_row
+    /// Each row on it, stored or queued, with its table.
+    pub(super) fn rows(&self) -> impl Iterator<Item = (Row, &ObjectName)> {
+        self.tables.iter().chain(&self.detached).flat_map(|(name, table)| {
+            table.rows.iter().chain(table.queue.iter().map(|(_, row)| row)).map(move |row| (*row, name))
+        })
     }
 }

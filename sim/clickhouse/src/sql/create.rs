@@ -4,10 +4,14 @@ use std::sync::Arc;
 
 use churnsim_engine::Duration;
 
+use super::clauses::{after, before, bracketed, items, single};
 use super::parser::{IRRELEVANT, Parsed, Parser};
 use super::references::{argument_name, dictionaries, qualified, reads};
 use super::tokens::{Token, tokenize};
-use super::{Command, DatabaseEngine, Engine, Existing, Object, ObjectName, Unmodelled};
+use super::{
+    Columns, Command, DEFAULT_PATH, DatabaseEngine, Engine, Existing, Name, Object, ObjectName, Source, SyntaxError,
+    Unmodelled, engines,
+};
 
 const UNITS: [(&str, u64); 7] = [
     ("SECOND", 1),
@@ -19,36 +23,24 @@ const UNITS: [(&str, u64); 7] = [
     ("YEAR", 31_556_952),
 ];
 
-/// The tokens after the first keyword that stands outside all brackets.
-fn after<'a>(tokens: &'a [Token], keyword: &str) -> Option<&'a [Token]> {
-    let mut depth = 0;
-    let at = tokens.iter().position(|token| {
-        depth += i32::from(token.is('(')) - i32::from(token.is(')'));
-        depth == 0 && token.is_word(keyword)
-    })?;
-    Some(&tokens[at + 1..])
-}
-
-/// What stands in the brackets that open the tokens.
-fn bracketed(tokens: &[Token]) -> &[Token] {
-    let mut depth = 0;
-    let end = tokens.iter().position(|token| {
-        depth += i32::from(token.is('(')) - i32::from(token.is(')'));
-        depth == 0
-    });
-    end.and_then(|end| tokens.get(1..end)).unwrap_or_default()
-}
-
 /// The engine's name and its arguments.
-fn engine_clause(tokens: &[Token]) -> Option<(&str, Vec<&[Token]>)> {
+fn engine_clause(tokens: &[Token]) -> Option<(&Token, Vec<&[Token]>)> {
     let clause = after(tokens, "ENGINE")?;
     let (name, rest) = clause[usize::from(clause.first()?.is('='))..].split_first()?;
-    let mut depth = 0;
-    let is_separator = |token: &Token| {
-        depth += i32::from(token.is('(')) - i32::from(token.is(')'));
-        depth == 0 && token.is(',')
-    };
-    Some((name.identifier()?, bracketed(rest).split(is_separator).filter(|argument| !argument.is_empty()).collect()))
+    Some((name, items(bracketed(rest)).collect()))
+}
+
+fn unknown_engine(name: &Token, known: Vec<String>) -> SyntaxError {
+    let error = SyntaxError::new(name.offset, "ClickHouse has no such engine");
+    SyntaxError { unknown: name.identifier().map(|name| (name.to_owned(), known)), ..error }
+}
+
+/// The names after `ORDER BY`, `PARTITION BY`, `PRIMARY KEY` and `SAMPLE BY`.
+fn keys(tokens: &[Token]) -> Vec<Name> {
+    let clauses =
+        ["ORDER", "PARTITION", "PRIMARY", "SAMPLE"].into_iter().filter_map(|word| after(tokens, word)?.get(1..));
+    let names = clauses.flat_map(|clause| before(clause, &["TTL", "SETTINGS", "COMMENT", "AS"]));
+    names.filter_map(Token::identifier).map(Name::from).collect()
 }
 
 fn number(token: &Token) -> Option<u64> {
@@ -76,21 +68,23 @@ impl Parser<'_> {
             Existing::Fail
         };
         let name = self.name()?;
-        let mut object = Object { name, engine: Engine::View, reads: Vec::new(), loads_after: Vec::new() };
+        let uuid = self.uuid.take();
+        if kind == "DATABASE" {
+            return Ok(Command::CreateDatabase { name: name.name, engine: self.database_engine()?, uuid, existing });
+        }
+        let mut object = Object {
+            name,
+            engine: Engine::View,
+            uuid,
+            columns: Columns::default(),
+            keys: Vec::new(),
+            reads: Vec::new(),
+            loads_after: Vec::new(),
+        };
         let mut like = None;
         let query = after(self.rest, "AS").unwrap_or_default();
         let head = &self.rest[..self.rest.len() - query.len()];
         match kind {
-            "DATABASE" => {
-                let engine = match engine_clause(self.rest).map(|(engine, _)| engine.to_ascii_lowercase()).as_deref() {
-                    Some("ordinary") => DatabaseEngine::Ordinary,
-                    Some("replicated") => DatabaseEngine::Replicated,
-                    None | Some("atomic" | "lazy" | "memory") => DatabaseEngine::Atomic,
-                    Some(_) => DatabaseEngine::External,
-                };
-                self.effect = (engine == DatabaseEngine::Replicated).then_some(Unmodelled::ReplicatedDatabase);
-                return Ok(Command::CreateDatabase(object.name.name, engine, existing));
-            }
             "DICTIONARY" => self.dictionary(&mut object)?,
             "TABLE" => {
                 let is_query =
@@ -100,12 +94,17 @@ impl Parser<'_> {
                     copied.as_ref().is_some_and(|(_, length)| query.get(*length).is_some_and(|next| next.is('(')));
                 like = copied.map(|(name, _)| name).filter(|name| !is_function && !name.is_built_in());
                 object.loads_after = dictionaries(if is_query { head } else { self.rest }, &self.database);
-                object.engine = if is_function { Engine::External } else { self.table_engine(&object.name)? };
+                object.engine =
+                    if is_function { Engine::External } else { self.table_engine(&object.name, self.rest)? };
+                object.columns = Columns::read(bracketed(self.rest));
+                object.keys = keys(self.rest);
+                self.reaches_outside |= object.engine == Engine::External;
             }
             _ if query.is_empty() => return self.error("a view needs AS and a query"),
             _ => {
                 object.reads = reads(query, &self.database);
                 if kind != "VIEW" {
+                    self.table_engine(&object.name, head)?;
                     let target = after(head, "TO").and_then(|to| qualified(to, &self.database)).map(|(name, _)| name);
                     let target = target.filter(|target| {
                         !["DISK", "VOLUME", "INNER"].iter().any(|word| target.name.eq_ignore_ascii_case(word))
@@ -121,27 +120,49 @@ impl Parser<'_> {
         Ok(Command::Create { object: Arc::new(object), like, has_engine, existing })
     }
 
-    fn table_engine(&self, table: &ObjectName) -> Parsed<Engine> {
-        let Some((name, arguments)) = engine_clause(self.rest) else { return Ok(Engine::Local) };
-        let name = name.to_ascii_lowercase();
+    fn database_engine(&mut self) -> Parsed<DatabaseEngine> {
+        let Some((name, arguments)) = engine_clause(self.rest) else { return Ok(DatabaseEngine::Atomic) };
+        let text =
+            |index: usize, default| arguments.get(index).and_then(|argument| single(argument)).unwrap_or(default);
+        Ok(match name.identifier().unwrap_or_default() {
+            "Atomic" | "Lazy" | "Memory" => DatabaseEngine::Atomic,
+            "Ordinary" => DatabaseEngine::Ordinary,
+            "Replicated" => DatabaseEngine::Replicated {
+                path: text(0, "/clickhouse/databases/{uuid}").trim_end_matches('/').into(),
+                replica: format!("{}|{}", text(1, "{shard}"), text(2, "{replica}")).into(),
+            },
+            other if engines::of_databases().iter().any(|known| known == other) => {
+                self.reaches_outside = true;
+                DatabaseEngine::External
+            }
+            _ => return Err(unknown_engine(name, engines::of_databases())),
+        })
+    }
+
+    fn table_engine(&self, table: &ObjectName, tokens: &[Token]) -> Parsed<Engine> {
+        let Some((name, arguments)) = engine_clause(tokens) else { return Ok(Engine::Local) };
         // `currentDatabase()` and an empty string both stand for the table's own database.
-        let text = |index: usize| {
-            arguments.get(index).filter(|argument| argument.len() == 1)?[0].content().filter(|text| !text.is_empty())
-        };
-        Ok(if name == "distributed" {
-            let (Some(cluster), Some(local)) = (text(0), text(2)) else {
-                return self.error("Distributed needs a cluster, a database and a table, each as a name or a string");
-            };
-            let database = text(1).map_or_else(|| Arc::clone(&table.database), Arc::from);
-            Engine::Distributed { cluster: cluster.into(), table: ObjectName { database, name: local.into() } }
-        } else if name.starts_with("replicated") {
-            let path = text(0).filter(|path| path.contains(['/', '{']));
-            let replica = path.and(text(1)).unwrap_or("{replica}").into();
-            Engine::Replicated { path: path.unwrap_or("/clickhouse/tables/{uuid}/{shard}").into(), replica }
-        } else if name.ends_with("mergetree") || name.ends_with("log") && name != "filelog" {
-            Engine::Local
-        } else {
-            Engine::External
+        let text = |index: usize| single(arguments.get(index)?);
+        Ok(match name.identifier().unwrap_or_default() {
+            "Distributed" => {
+                let (Some(cluster), Some(local)) = (text(0), text(2)) else {
+                    return self
+                        .error("Distributed needs a cluster, a database and a table, each as a name or a string");
+                };
+                let database = text(1).map_or_else(|| Arc::clone(&table.database), Arc::from);
+                let table = ObjectName { database, name: local.into() };
+                Engine::Distributed { cluster: cluster.into(), table, has_key: arguments.len() > 3 }
+            }
+            name if name.strip_prefix("Replicated").is_some_and(engines::is_merge_tree) => {
+                // These two macros are fixed in the metadata, so the path stays when the table is renamed.
+                let fix = |text: &str| text.replace("{database}", &table.database).replace("{table}", &table.name);
+                let path = text(0).filter(|path| path.contains(['/', '{']));
+                let replica = fix(path.and(text(1)).unwrap_or("{replica}")).into();
+                Engine::Replicated { path: fix(path.unwrap_or(DEFAULT_PATH).trim_end_matches('/')).into(), replica }
+            }
+            name if engines::is_merge_tree(name) || engines::LOGS.contains(&name) => Engine::Local,
+            name if engines::is_external(name) => Engine::External,
+            _ => return Err(unknown_engine(name, engines::of_tables())),
         })
     }
 
@@ -159,10 +180,14 @@ impl Parser<'_> {
             let query = tokenize(setting("QUERY").unwrap_or_default())
                 .or_else(|_| self.error("the dictionary's QUERY has an unclosed quote"))?;
             object.reads = reads(&query, database);
-            object.reads.extend(after(settings, "TABLE").and_then(|table| argument_name(table, database)));
-            object.reads.retain(|name| &*name.database != "system");
+            let attributes = bracketed(self.rest);
+            let is_computed = attributes.iter().any(|token| token.is_word("EXPRESSION"));
+            let columns = Some(if is_computed { Vec::new() } else { Columns::read(attributes).names });
+            let table = after(settings, "TABLE").and_then(|table| argument_name(table, database));
+            object.reads.extend(table.map(|name| Source { name, columns }));
+            object.reads.retain(|source| !source.name.is_built_in());
         }
-        object.loads_after.clone_from(&object.reads);
+        object.loads_after = object.reads.iter().map(|source| source.name.clone()).collect();
         let bounds: Vec<u64> =
             after(self.rest, "LIFETIME").map(bracketed).unwrap_or_default().iter().filter_map(number).collect();
         let least = bounds.iter().min().filter(|_| bounds.len() > 1).unwrap_or(&0);

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::references::{qualified, reads};
+use super::clauses::{bracketed, items, single};
+use super::references::{copied_table, has_table_function, qualified, reads};
 use super::tokens::{Kind, Token, tokenize};
-use super::{Command, ObjectName, Statement, Unmodelled};
+use super::{Action, Command, Insert, Move, Name, ObjectName, Statement, Unmodelled};
 
 /// Words after `CREATE`, `ALTER` or `DROP` for things that hold no data.
 pub(super) const IRRELEVANT: [&str; 9] =
@@ -15,12 +16,21 @@ pub(super) const IRRELEVANT: [&str; 9] =
 pub struct SyntaxError {
     pub offset: usize,
     pub message: String,
+    /// The word that is not known, and those that are.
+    pub unknown: Option<(String, Vec<String>)>,
+}
+
+impl SyntaxError {
+    pub(super) fn new(offset: usize, message: impl Into<String>) -> Self {
+        Self { offset, message: message.into(), unknown: None }
+    }
 }
 
 pub(super) type Parsed<T> = Result<T, SyntaxError>;
 
 /// Reads statements that end at a semicolon or, as in a dump of `SHOW CREATE`, where the next `CREATE` begins.
-pub fn parse(sql: &str) -> Parsed<Vec<Statement>> {
+/// `database` is that of the connection.
+pub fn parse(sql: &str, database: &str) -> Parsed<Vec<Statement>> {
     let tokens = tokenize(sql)?;
     let mut open = Vec::new();
     for token in &tokens {
@@ -29,16 +39,16 @@ pub fn parse(sql: &str) -> Parsed<Vec<Statement>> {
             Kind::Symbol(')') if open.pop().is_some() => {}
             Kind::Symbol(';') if open.is_empty() => {}
             Kind::Symbol(')' | ';') => {
-                return Err(SyntaxError { offset: token.offset, message: "unbalanced brackets".into() });
+                return Err(SyntaxError::new(token.offset, "unbalanced brackets"));
             }
             _ => {}
         }
     }
     if let Some(offset) = open.pop() {
-        return Err(SyntaxError { offset, message: "a bracket without its end".into() });
+        return Err(SyntaxError::new(offset, "a bracket without its end"));
     }
     let mut statements = Vec::new();
-    let mut database = Arc::from("default");
+    let mut database = Arc::from(database);
     for mut rest in tokens.split(|token| token.is(';')) {
         while !rest.is_empty() {
             let begins = |at: &usize| {
@@ -55,6 +65,8 @@ pub fn parse(sql: &str) -> Parsed<Vec<Statement>> {
                 end: own[own.len() - 1].offset,
                 database: Arc::clone(&database),
                 on_cluster: None,
+                uuid: None,
+                reaches_outside: has_table_function(own),
                 effect: None,
             };
             let command = parser.command()?;
@@ -62,6 +74,7 @@ pub fn parse(sql: &str) -> Parsed<Vec<Statement>> {
                 command,
                 unmodelled: parser.effect,
                 on_cluster: parser.on_cluster,
+                reaches_outside: parser.reaches_outside,
                 offset: own[0].offset,
             });
             (rest, database) = (later, parser.database);
@@ -75,15 +88,14 @@ pub(super) struct Parser<'a> {
     end: usize,
     pub database: Arc<str>,
     on_cluster: Option<Arc<str>>,
+    pub uuid: Option<Name>,
+    pub reaches_outside: bool,
     pub effect: Option<Unmodelled>,
 }
 
 impl Parser<'_> {
     pub fn error<T>(&self, message: &str) -> Parsed<T> {
-        Err(SyntaxError {
-            offset: self.rest.first().map_or(self.end, |token| token.offset),
-            message: message.to_owned(),
-        })
+        Err(SyntaxError::new(self.rest.first().map_or(self.end, |token| token.offset), message))
     }
 
     /// Takes these keywords, if they all come next.
@@ -111,15 +123,19 @@ impl Parser<'_> {
     /// A name, with the `UUID` and `ON CLUSTER` that may stand around it.
     pub fn name(&mut self) -> Parsed<ObjectName> {
         self.cluster_clause()?;
+        let name = self.bare_name()?;
+        self.cluster_clause().map(|()| name)
+    }
+
+    fn bare_name(&mut self) -> Parsed<ObjectName> {
         let Some((name, length)) = qualified(self.rest, &self.database) else { return self.error("expected a name") };
         self.rest = &self.rest[length..];
-        self.cluster_clause()?;
         Ok(name)
     }
 
     pub fn cluster_clause(&mut self) -> Parsed<()> {
         if self.eat("UUID") {
-            self.text()?;
+            self.uuid = Some(self.text()?);
         }
         if self.eat("ON CLUSTER") {
             self.on_cluster = Some(self.text()?);
@@ -130,9 +146,9 @@ impl Parser<'_> {
     fn command(&mut self) -> Parsed<Command> {
         let kinds = ["TABLE", "VIEW", "DICTIONARY"];
         Ok(if self.eat("CREATE INDEX") {
-            Command::Irrelevant
+            self.index(Action::AddIndex)?
         } else if self.eat("DROP INDEX") {
-            self.unmodelled(Unmodelled::Definition)
+            self.index(Action::DropIndex)?
         } else if self.eat("CREATE") {
             self.create()?
         } else if self.eat("USE") {
@@ -141,14 +157,26 @@ impl Parser<'_> {
         } else if self.rest[0].is('(') || ["SELECT", "WITH"].iter().any(|word| self.rest[0].is_word(word)) {
             Command::Select(reads(self.rest, &self.database))
         } else if self.eat("INSERT INTO") {
-            self.eat("TABLE");
-            Command::Insert(self.name()?, reads(self.rest, &self.database))
+            self.insert()?
+        } else if self.eat("RENAME DATABASE") {
+            Command::RenameDatabase(self.renaming(Self::text)?)
+        } else if self.eat_any(&["RENAME TABLE", "RENAME DICTIONARY", "RENAME"]) {
+            Command::Rename(self.list(|parser| parser.renaming(Self::bare_name))?)
+        } else if self.eat_any(&["EXCHANGE TABLES", "EXCHANGE DICTIONARIES"]) {
+            Command::Exchange(self.list(|parser| parser.pair("AND", Self::bare_name))?)
         } else if self.eat("DROP DATABASE") {
             let if_exists = self.eat("IF EXISTS");
             let name = self.text()?;
             self.cluster_clause().map(|()| Command::DropDatabase { name, if_exists })?
         } else if self.eat_any(&["DROP TABLE", "DROP VIEW", "DROP DICTIONARY"]) {
-            Command::Drop { if_exists: self.eat("IF EXISTS"), name: self.name()? }
+            let if_exists = self.eat("IF EXISTS");
+            let names = self.list(Self::name)?;
+            let waits = |token: &Token| token.is_word("database_atomic_wait_for_drop_and_detach_synchronously");
+            Command::Drop {
+                names,
+                if_exists,
+                is_sync: self.eat_any(&["SYNC", "NO DELAY"]) || self.rest.iter().any(waits),
+            }
         } else if self.eat("DETACH") && self.eat_any(&kinds) {
             self.eat("IF EXISTS");
             Command::Detach(self.name()?)
@@ -158,27 +186,25 @@ impl Parser<'_> {
         } else if self.eat_any(&["TRUNCATE TABLE IF EXISTS", "TRUNCATE TABLE", "TRUNCATE"]) {
             Command::Truncate(self.name()?)
         } else if self.eat("ALTER TABLE") {
-            let table = self.name()?;
-            self.effect = self.alteration();
-            Command::Alter(table)
+            self.alter()?
         } else if self.eat("OPTIMIZE TABLE") {
-            Command::Alter(self.name()?)
+            Command::Alter(self.name()?, Vec::new())
         } else if self.eat("DELETE FROM") {
             self.effect = Some(Unmodelled::Rows);
-            Command::Alter(self.name()?)
+            Command::Alter(self.name()?, Vec::new())
         } else if self.eat("SYSTEM") {
             self.system()?
         } else if self.eat("SET") {
             let mut settings = self.rest.split(|token| token.is(',')).map(|setting| setting.first()?.identifier());
             let only_allows = settings.all(|name| name.is_some_and(|name| name.starts_with("allow_")));
             if only_allows { Command::Irrelevant } else { self.unmodelled(Unmodelled::Session) }
-        } else if self.eat_any(&["GRANT", "SHOW"]) {
+        } else if self.eat_any(&["GRANT", "SHOW", "DESCRIBE", "DESC"]) {
             Command::Irrelevant
         } else if self.eat("REVOKE") || self.eat_any(&["ALTER", "DROP"]) && self.eat_any(&IRRELEVANT) {
             self.unmodelled(Unmodelled::Access)
         } else {
             return self
-                .error("expected CREATE, DROP, ATTACH, DETACH, TRUNCATE, ALTER TABLE, INSERT, SELECT or SYSTEM");
+                .error("expected CREATE, DROP, ATTACH, DETACH, TRUNCATE, RENAME, EXCHANGE, ALTER TABLE, INSERT, SELECT or SYSTEM");
         })
     }
 
@@ -187,65 +213,54 @@ impl Parser<'_> {
         Command::Irrelevant
     }
 
-    /// The gravest thing that the actions of an `ALTER TABLE` do.
-    fn alteration(&self) -> Option<Unmodelled> {
-        let mut depth = 0;
-        let is_separator = |token: &Token| {
-            depth += i32::from(token.is('(')) - i32::from(token.is(')'));
-            depth == 0 && token.is(',')
-        };
-        let effects = self.rest.split(is_separator).filter_map(|action| {
-            let begins =
-                |words: &[&str]| action.first().is_some_and(|first| words.iter().any(|word| first.is_word(word)));
-            let is_about = |word| action.get(1).is_some_and(|second| second.is_word(word));
-            let is_of_parts = is_about("PARTITION") || is_about("PART");
-            match () {
-                () if begins(&["COMMENT", "FREEZE", "UNFREEZE", "MATERIALIZE"]) || is_about("COMMENT") => None,
-                () if begins(&["ADD"]) && !is_about("CONSTRAINT") => Some(Unmodelled::Addition),
-                () if begins(&["DELETE", "UPDATE"]) || is_of_parts => Some(Unmodelled::Rows),
-                () => Some(Unmodelled::Definition),
-            }
-        });
-        effects.min_by_key(|effect| *effect == Unmodelled::Addition)
+    fn insert(&mut self) -> Parsed<Command> {
+        if self.eat_any(&["FUNCTION", "TABLE FUNCTION"]) {
+            self.effect = Some(Unmodelled::Rows);
+            return Ok(Command::Select(reads(self.rest, &self.database)));
+        }
+        self.eat("TABLE");
+        let table = self.name()?;
+        let list = Some(bracketed(self.rest)).filter(|list| list.iter().all(|token| !token.is_word("SELECT")));
+        Ok(Command::Insert(Insert {
+            table,
+            columns: items(list.unwrap_or_default())
+                .filter_map(single)
+                .filter(|name| !name.contains('.'))
+                .map(Name::from)
+                .collect(),
+            reads: reads(self.rest, &self.database),
+            copies: copied_table(self.rest, &self.database),
+        }))
     }
 
-    fn system(&mut self) -> Parsed<Command> {
-        let command = if self.eat("RELOAD CONFIG") {
-            Command::ReloadConfig
-        } else if self.eat("RELOAD DICTIONARIES") {
-            Command::ReloadDictionary(None)
-        } else if self.eat("RELOAD DICTIONARY") {
-            self.cluster_clause()?;
-            let quoted = super::references::argument_name(self.rest, &self.database)
-                .filter(|_| self.rest[0].identifier().is_none());
-            Command::ReloadDictionary(Some(quoted.map_or_else(|| self.name(), Ok)?))
-        } else if self.eat("REFRESH VIEW") {
-            Command::RefreshView(self.name()?)
-        } else if self.eat("FLUSH DISTRIBUTED") {
-            Command::FlushDistributed(self.name()?)
-        } else if self.eat("STOP DISTRIBUTED SENDS") {
-            Command::SendDistributed(false)
-        } else if self.eat("START DISTRIBUTED SENDS") {
-            Command::SendDistributed(true)
-        } else if self.eat("SYNC REPLICA") {
-            Command::SyncReplica(self.name()?)
-        } else if self.eat("RESTORE REPLICA") {
-            Command::RestoreReplica(self.name()?)
-        } else if self.eat("DROP REPLICA") {
-            Command::DropReplica(self.text()?)
-        } else if self.eat("DROP DNS CACHE") {
-            Command::DropDnsCache
-        } else if self.eat_any(&["SHUTDOWN", "KILL"]) {
-            Command::Shutdown
-        } else if self.eat_any(&["STOP", "RESTART REPLICA", "RESTART REPLICAS", "DROP DATABASE REPLICA"]) {
-            self.unmodelled(Unmodelled::BackgroundWork)
-        } else if self.eat_any(&["FLUSH LOGS", "START", "WAIT VIEW", "SYNC DATABASE REPLICA", "RELOAD USERS"])
-            || self.rest.iter().any(|token| token.is_word("CACHE")) && self.eat("DROP")
-        {
-            Command::Irrelevant
-        } else {
-            return self.error("this SYSTEM statement is not modelled");
-        };
-        self.cluster_clause().map(|()| command)
+    fn pair<T>(&mut self, keyword: &str, name: fn(&mut Self) -> Parsed<T>) -> Parsed<[T; 2]> {
+        let first = name(self)?;
+        if !self.eat(keyword) {
+            return self.error(&format!("expected {keyword}"));
+        }
+        let second = name(self)?;
+        self.cluster_clause()?;
+        match self.rest.first() {
+            Some(next) if self.on_cluster.is_some() && next.is(',') => {
+                self.error("ON CLUSTER stands after the last pair")
+            }
+            Some(next) if !next.is(',') && !next.is_word("SETTINGS") => self.error("expected the end of the statement"),
+            _ => Ok([first, second]),
+        }
+    }
+
+    fn renaming<T>(&mut self, name: fn(&mut Self) -> Parsed<T>) -> Parsed<Move<T>> {
+        let if_exists = self.eat("IF EXISTS");
+        self.pair("TO", name).map(|[from, to]| Move { from, to, if_exists })
+    }
+
+    /// One or more items, with commas between.
+    fn list<T>(&mut self, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut list = vec![item(self)?];
+        while self.rest.first().is_some_and(|next| next.is(',')) {
+            self.rest = &self.rest[1..];
+            list.push(item(self)?);
+        }
+        Ok(list)
     }
 }

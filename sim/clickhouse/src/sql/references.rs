@@ -1,10 +1,90 @@
 //! Finds the tables and dictionaries that a stretch of SQL reads.
 
-use super::ObjectName;
+use super::clauses::{after, before, bracketed, items, single};
 use super::tokens::{Kind, Token};
+use super::{Name, ObjectName, Source};
 
 /// The tables after `FROM` and `JOIN`, and the dictionaries of `dictGet` and its kin.
-pub fn reads(tokens: &[Token], database: &str) -> Vec<ObjectName> {
+pub fn reads(tokens: &[Token], database: &str) -> Vec<Source> {
+    let mut sources: Vec<Source> = Vec::new();
+    let tables = tables(tokens, database).into_iter().map(|name| Source { name, columns: columns(tokens) });
+    let dictionaries =
+        dictionaries(tokens, database).into_iter().map(|name| Source { name, columns: Some(Vec::new()) });
+    for source in tables.chain(dictionaries) {
+        if sources.iter().all(|known| known.name != source.name) {
+            sources.push(source);
+        }
+    }
+    sources
+}
+
+/// The query after `SELECT`, if it has just one source.
+fn plain_query(tokens: &[Token]) -> Option<&[Token]> {
+    let selects = tokens.iter().filter(|token| token.is_word("SELECT")).count();
+    let from = before(after(tokens, "FROM")?, &["WHERE", "PREWHERE", "GROUP", "ORDER", "LIMIT", "SETTINGS"]);
+    let is_joined = tokens.iter().any(|token| token.is_any(&["JOIN", "WITH"])) || items(from).count() > 1;
+    after(tokens, "SELECT").filter(|_| selects == 1 && !is_joined)
+}
+
+/// The names in a plain query that can only be columns: an item of its list, a function's one argument, and what a
+/// condition begins with. `None` for `*`.
+fn columns(tokens: &[Token]) -> Option<Vec<Name>> {
+    let Some(query) = plain_query(tokens) else { return Some(Vec::new()) };
+    let list = before(query, &["FROM"]);
+    if items(list).any(|item| item.len() == 1 && item[0].is('*')) {
+        return None;
+    }
+    let listed = items(list).map(|item| before(item, &["AS"])).filter(|item| item.len() == 1).map(|item| &item[0]);
+    let arguments = query.windows(3).filter(|three| three[0].is('(') && three[2].is(')')).map(|three| &three[1]);
+    let is_comparison = |three: &&[Token]| {
+        three[0].is_any(&["WHERE", "AND", "OR"]) && ['=', '<', '>'].iter().any(|&sign| three[2].is(sign))
+    };
+    let compared = query.windows(3).filter(is_comparison).map(|three| &three[1]);
+    // An alias follows `AS` or its expression, and a lambda's parameter comes before `->`.
+    let aliases = items(list).filter(|item| item.len() > 1).filter_map(|item| item.last());
+    let aliases: Vec<&Token> =
+        aliases.chain(query.windows(2).filter(|two| two[0].is_word("AS")).map(|two| &two[1])).collect();
+    let has_lambda = query.windows(2).any(|two| two[0].is('-') && two[1].is('>'));
+    // In `CAST(x AS Nullable(String))` or after `::`, a type stands where an argument could.
+    let has_cast = query.iter().any(|token| token.is(':') || token.is_word("CAST"));
+    let is_column = |token: &&Token| {
+        let is_alias = aliases.iter().any(|alias| alias.identifier() == token.identifier());
+        !is_alias && !has_lambda && !has_cast && !token.is_any(&["NULL", "TRUE", "FALSE", "NAN", "INF"])
+    };
+    let names = listed.chain(arguments).chain(compared).filter(is_column).filter_map(Token::identifier);
+    // A name that begins with an underscore can be that of a virtual column.
+    Some(names.filter(|name| name.starts_with(char::is_alphabetic) && !name.contains('.')).map(Name::from).collect())
+}
+
+/// The table of which a query gives every row, and the address that `remote` gives for it.
+pub fn copied_table(tokens: &[Token], database: &str) -> Option<(ObjectName, Option<Name>)> {
+    let filters = ["WHERE", "PREWHERE", "GROUP", "HAVING", "LIMIT", "SAMPLE", "DISTINCT"];
+    let query = plain_query(tokens).filter(|query| !query.iter().any(|token| token.is_any(&filters)))?;
+    let from = after(query, "FROM")?;
+    if !from.get(1).is_some_and(|next| next.is('(')) {
+        return Some((qualified(from, database)?.0, None));
+    }
+    let arguments: Vec<&[Token]> = items(bracketed(&from[1..])).collect();
+    let address = single(arguments.first()?).filter(|_| from[0].is_any(&["remote", "remoteSecure"]))?;
+    let own_database = single(arguments.get(1)?).filter(|name| !name.contains('.'));
+    let table = match own_database.zip(arguments.get(2)) {
+        Some((database, table)) => argument_name(table, database)?,
+        None => argument_name(arguments[1], database)?,
+    };
+    Some((table, Some(address.into())))
+}
+
+/// Whether it calls a table function with a string, other than `remote` with just an address and a table.
+pub fn has_table_function(tokens: &[Token]) -> bool {
+    let calls =
+        (2..tokens.len()).filter(|&at| tokens[at].is('(') && tokens[at - 2].is_any(&["FROM", "JOIN", "FUNCTION"]));
+    calls.map(|at| (&tokens[at - 1], bracketed(&tokens[at..]))).any(|(function, arguments)| {
+        let is_plain_remote = function.is_word("remote") && items(arguments).count() <= 3;
+        !is_plain_remote && arguments.iter().any(|token| matches!(token.kind, Kind::Text(_)))
+    })
+}
+
+fn tables(tokens: &[Token], database: &str) -> Vec<ObjectName> {
     let is_alias = |name: &str| {
         tokens.windows(3).any(|three| three[0].identifier() == Some(name) && three[1].is_word("AS") && three[2].is('('))
     };
@@ -35,9 +115,6 @@ pub fn reads(tokens: &[Token], database: &str) -> Vec<ObjectName> {
             _ => {}
         }
     }
-    found.extend(dictionaries(tokens, database));
-    found.sort();
-    found.dedup();
     found
 }
 

@@ -22,6 +22,10 @@ impl Token {
         matches!(&self.kind, Kind::Word(word) if word.eq_ignore_ascii_case(keyword))
     }
 
+    pub fn is_any(&self, keywords: &[&str]) -> bool {
+        keywords.iter().any(|keyword| self.is_word(keyword))
+    }
+
     pub fn is(&self, symbol: char) -> bool {
         self.kind == Kind::Symbol(symbol)
     }
@@ -46,7 +50,7 @@ pub fn tokenize(sql: &str) -> Result<Vec<Token>, SyntaxError> {
     let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     while let Some(first) = sql[offset..].chars().next() {
         let rest = &sql[offset..];
-        let unclosed = |what: &str| SyntaxError { offset, message: format!("{what} without its end") };
+        let unclosed = |what: &str| SyntaxError::new(offset, format!("{what} without its end"));
         let (kind, length) = if first.is_whitespace() {
             (None, first.len_utf8())
         } else if ["\\n", "\\t", "\\r"].iter().any(|escape| rest.starts_with(escape)) {

@@ -11,7 +11,14 @@ pub const BLOCK: Block = Block {
     keys: &[
         Field::required("operator", Kind::Text, "The release of clickhouse-operator, from 0.25.6. Required"),
         Field::required("manifest", Kind::MapOrPath, "A ClickHouseInstallation: a path, or inline. Required"),
-        Field::optional("schema", Kind::List(&Kind::Text), "DDL: a path, or a list of statements"),
+        Field::optional("installation", Kind::Text, "Its name, if the file has several"),
+        Field::optional("schema", Kind::List(&Kind::Text), "DDL: files, directories of migrations, or statements"),
+        Field::optional("database", Kind::Text, "That of the connection (default: the manifest's `default_database`)"),
+        Field::optional(
+            "data",
+            Kind::Choice(&["mixed", "small", "large"]),
+            "How much the tables hold (default mixed: large on every third seed)",
+        ),
         Field::optional("operator_config", Kind::MapOrPath, "The operator's own keys, or a path"),
         Field::optional("behaviour", Kind::Switches, "Single upstream changes, on top of what the version sets"),
         Field::optional("setting_since", Kind::Named(&Kind::Text), "The first ClickHouse release with each setting"),
@@ -29,10 +36,11 @@ fn is_foreign(block: &Node) -> bool {
 
 fn reference() -> Vec<(Topic, Vec<Definition>)> {
     let versions = vec![
+        Definition::plain(OLDEST.to_string(), "recordings", "Its reconcile code against a real control plane"),
         Definition::plain(
-            format!("{OLDEST}..{NEWEST}"),
+            format!("0.26.0..{NEWEST}"),
             "upstream source",
-            "The pass of the oldest, with the switches that are dated up to the release",
+            "The same pass, with the switches that are dated up to the release",
         ),
         Definition::plain("later", "none", format!("Modelled as {NEWEST}, and the verdict says so")),
     ];
@@ -54,18 +62,21 @@ impl Input for ClickHouse {
     }
 
     fn node_names(&self) -> Vec<(String, String)> {
-        self.spec.node_names().collect()
+        self.first.spec.node_names().collect()
     }
 }
 
 impl Presentation for ClickHouse {
     fn summary(&self) -> Option<String> {
-        Some(format!("clickhouse-operator {}", self.version))
+        Some(format!("clickhouse-operator {}", self.policy.version))
     }
 
     fn evidence(&self) -> Option<String> {
-        let basis = if self.version > NEWEST { format!("modelled as {NEWEST}") } else { "from source".to_owned() };
-        Some(format!("{basis}; not checked against a real operator"))
+        Some(match self.policy.version {
+            OLDEST => "operator checked against recordings, servers from source".to_owned(),
+            version if version > NEWEST => format!("modelled as {NEWEST}, from source"),
+            _ => "from source".to_owned(),
+        })
     }
 
     fn harms(&self) -> &'static [(&'static str, Harm)] {

@@ -2,16 +2,22 @@
 
 use std::sync::Arc;
 
-use churnsim_engine::{Duration, HostId};
-use churnsim_scenario::{Cue, Done, Failure, HostAction};
+use churnsim_engine::{Duration, Fact, HostId, Key, Time, fact};
+use churnsim_kubernetes::api::Spec;
+use churnsim_kubernetes::cluster::{Cluster, Lag, PodId, Propagation, Refusal, Runtime, WorkloadId};
+use churnsim_kubernetes::platform::{Run, kubectl};
+use churnsim_kubernetes::{PodVerb, Tenant};
+use churnsim_scenario::{Change, Cue, Done, Failure, HostAction};
 
-use super::verbs::{Edit, Slowness, Verb};
-use super::{ClickHouse, World, change, look};
-use crate::kube::{Event, Exit};
-use crate::server::{Code, Outcome};
-use crate::sql::Statement;
+use super::edit::Edit;
+use super::state::{change, has_stateful_set, look, pod};
+use super::verbs::{Slowness, Verb};
+use super::{ClickHouse, World, statements};
+use crate::config::{COMMON_MAP, Pods};
+use crate::facts;
+use crate::program::Event;
+use crate::server::Instance;
 
-const DDL_TIMEOUT: Duration = Duration::secs(180);
 /// Until Kubernetes has the operator or Keeper back.
 const REVIVAL: Duration = Duration::secs(2);
 
@@ -19,64 +25,101 @@ fn refused<T>(world: &World, host: HostId, why: &str) -> Done<T> {
     Err(Failure::Refused(format!("{} {why}", world.handle(host))))
 }
 
-/// A signal goes to the container's process, and the kubelet restarts that. Only a `stop` of the operator or of Keeper
-/// lasts: it scales them to zero.
+/// A signal goes to the container's process, and the kubelet restarts that.
 pub async fn act(cue: &Cue<'_, ClickHouse>, host: HostId, action: &HostAction) -> Done {
-    let (is_deployment, boots) = {
-        let world = &mut *cue.world();
-        let is_deployment = look(world).is_deployment(host);
-        match action {
-            HostAction::Start if is_deployment && world.sim.process(host).is_none() => {
-                world.sim.change_ip(host, None).expect("a fresh address is free");
-                change(world, |site| site.start_deployment(host));
-            }
-            HostAction::Start if is_deployment || world.state.hosts().any(|listed| listed == host) => {}
-            HostAction::Start => return refused(world, host, "is not in the manifest"),
-            HostAction::Kill | HostAction::Stop => {
-                action.check(world.sim.hosts(), host)?;
-                change(world, |site| match (is_deployment, action) {
-                    (true, HostAction::Kill) => {
-                        site.stop_deployment(host);
-                        site.remind(host, REVIVAL, Event::Revive);
-                    }
-                    (true, _) => site.stop_deployment(host),
-                    (false, HostAction::Kill) => site.end_container(host, Exit::Killed),
-                    (false, _) => _ = site.terminate_container(host),
-                });
-            }
-            _ => {
-                world.act(host, action)?;
-                change(world, |site| site.expect_probe(host));
-            }
-        }
-        (is_deployment, world.sim.hosts()[host].boots)
-    };
+    if cue.world().state.is_deployment(host) {
+        return act_on_deployment(&mut cue.world(), host, action);
+    }
+    if !matches!(action, HostAction::Start) {
+        action.check(cue.world().sim.hosts(), host)?;
+    }
+    let boots = cue.world().sim.hosts()[host].boots;
     match action {
-        HostAction::Start if !is_deployment => cue.until(|world| world.sim.process(host).is_some()).await,
-        HostAction::Stop => {
-            cue.until(|world| world.sim.process(host).is_none() || world.sim.hosts()[host].boots > boots).await
+        HostAction::Start if cue.world().state.hosts().all(|listed| listed != host) => {
+            return refused(&cue.world(), host, "is not in the manifest");
         }
-        _ => {}
+        HostAction::Start => cue.until(|world| world.sim.process(host).is_some()).await,
+        HostAction::Kill => ClickHouse::kill(&mut cue.world(), host),
+        HostAction::Stop => {
+            change(&mut cue.world(), |fleet, sim| fleet.instance(sim, host).iter_mut().for_each(Instance::shut_down));
+            cue.until(|world| world.sim.hosts()[host].has_exited(boots)).await;
+        }
+        _ => cue.world().act(host, action)?,
     }
     Ok(())
+}
+
+/// A `stop` of the operator or of Keeper lasts: it scales them to zero.
+fn act_on_deployment(world: &mut World, host: HostId, action: &HostAction) -> Done {
+    match action {
+        HostAction::Start if world.sim.process(host).is_some() => {}
+        HostAction::Start => {
+            world.sim.change_ip(host, None).expect("a fresh address is free");
+            world.state.start_deployment(&mut world.sim, host);
+        }
+        HostAction::Kill | HostAction::Stop => {
+            action.check(world.sim.hosts(), host)?;
+            world.state.stop_deployment(&mut world.sim, host);
+            if matches!(action, HostAction::Kill) {
+                world.sim.remind(host, REVIVAL, Event::Revive);
+            }
+        }
+        _ => world.act(host, action)?,
+    }
+    world.note(Change::Major);
+    Ok(())
+}
+
+/// Gives the operator or Keeper a new pod.
+async fn replace_deployment(cue: &Cue<'_, ClickHouse>, host: HostId) -> Done {
+    act(cue, host, &HostAction::Stop).await?;
+    cue.sleep(REVIVAL).await;
+    act(cue, host, &HostAction::Start).await
+}
+
+pub async fn act_without_pod(cue: &Cue<'_, ClickHouse>, host: HostId, verb: &PodVerb) -> Done {
+    let is_keeper = host == cue.world().state.fleet.keeper.host;
+    match verb {
+        PodVerb::DeleteVolume(_) if is_keeper => change(&mut cue.world(), |fleet, _| fleet.keeper.wipe()),
+        PodVerb::Delete | PodVerb::ForceDelete | PodVerb::Evict if cue.world().state.is_deployment(host) => {}
+        PodVerb::DeleteClaim(_) if is_keeper => {
+            return refused(&cue.world(), host, "loses its claims only with its pods");
+        }
+        _ => return Err(Failure::Needless(format!("{} has no pod or volume", cue.world().handle(host)))),
+    }
+    replace_deployment(cue, host).await
 }
 
 pub async fn perform(cue: &Cue<'_, ClickHouse>, verb: &Verb) -> Done<Vec<HostId>> {
     let picks = &cue.picks;
     match verb {
         Verb::Apply(edit) => return apply(&mut cue.world(), edit),
-        Verb::DeletePod(nodes) => cue.on_each(&picks[*nodes], |host| delete_pod(cue, host)).await?,
-        Verb::DeleteVolume(nodes) => cue.on_each(&picks[*nodes], |host| delete_volume(cue, host)).await?,
+        Verb::DeleteSet(nodes) => {
+            on_sets(cue, &picks[*nodes], |cluster, runtime, set| {
+                cluster.delete_workload(runtime, set, Propagation::Background)
+            })?;
+        }
+        Verb::RolloutRestart(nodes) => on_sets(cue, &picks[*nodes], Cluster::rollout_restart)?,
         Verb::DeleteInstallation => {
-            cue.world().state.layout.clear();
-            cue.world().state.redundant_shards.clear();
-            change(&mut cue.world(), |site| site.delete_installation());
-            cue.until(|world| world.state.model.operator.installation.is_none()).await;
+            {
+                let world = &mut *cue.world();
+                world.state.delete_installation(&mut world.sim);
+                world.note(Change::Major);
+            }
+            cue.until(|world| world.state.installation.is_none()).await;
+        }
+        Verb::Upgrade(policy) => {
+            cue.world().state.policy = Arc::clone(policy);
+            let operator = cue.world().state.operator_host;
+            // One that has been scaled to zero stays so.
+            if cue.world().sim.process(operator).is_some() {
+                replace_deployment(cue, operator).await?;
+            }
         }
         Verb::Sql(nodes, statements) => {
             let run = async |host| {
                 for statement in statements {
-                    if let Err(error) = sql(cue, host, statement).await {
+                    if let Err(error) = statements::run(cue, host, statement).await {
                         return refused(&cue.world(), host, &format!("says: {error}"));
                     }
                 }
@@ -85,21 +128,18 @@ pub async fn perform(cue: &Cue<'_, ClickHouse>, verb: &Verb) -> Done<Vec<HostId>
             cue.on_each(&picks[*nodes], run).await?;
         }
         Verb::LeftoverVolume { nodes, like, has_queued_insert } => {
-            picks[*nodes]
-                .iter()
-                .try_for_each(|&host| leave_volume(&mut cue.world(), host, picks[*like][0], *has_queued_insert))?;
+            let leave = |&host| leave_volume(&mut cue.world(), host, picks[*like][0], *has_queued_insert);
+            picks[*nodes].iter().try_for_each(leave)?;
         }
-        Verb::StaleConfig(nodes, lasts) => change(&mut cue.world(), |site| {
-            for &host in &picks[*nodes] {
-                site.slot(host).stale_until = site.now() + picks[*lasts];
-                site.expect_sync(host);
-            }
-        }),
-        Verb::Slow(nodes, what, by) => change(&mut cue.world(), |site| {
+        Verb::StaleConfig { nodes, lasts, behind } => {
+            let behind = behind.map(|behind| picks[behind]);
+            picks[*nodes].iter().try_for_each(|&host| freeze_cache(&mut cue.world(), host, picks[*lasts], behind))?;
+        }
+        Verb::Slow(nodes, what, by) => change(&mut cue.world(), |fleet, _| {
             for &host in &picks[*nodes] {
                 match what {
-                    Slowness::Load => site.slot(host).slow_load = picks[*by],
-                    Slowness::Termination => site.slot(host).slow_termination = picks[*by],
+                    Slowness::Load => fleet[host].slow_load = picks[*by],
+                    Slowness::Termination => fleet[host].slow_termination = picks[*by],
                 }
             }
         }),
@@ -107,64 +147,63 @@ pub async fn perform(cue: &Cue<'_, ClickHouse>, verb: &Verb) -> Done<Vec<HostId>
     Ok(Vec::new())
 }
 
+fn on_sets(
+    cue: &Cue<'_, ClickHouse>,
+    hosts: &[HostId],
+    command: impl Fn(&mut Cluster<Pods>, &mut dyn Runtime<Pods>, WorkloadId) -> Result<(), Refusal>,
+) -> Done {
+    hosts.iter().try_for_each(|&host| {
+        let handle = cue.world().handle(host).to_owned();
+        kubectl(cue, &format!("the StatefulSet of {handle}"), |cluster, runtime| {
+            command(cluster, runtime, cluster.find(&handle).ok_or(Refusal::NotFound)?)
+        })
+    })
+}
+
 fn apply(world: &mut World, edit: &Edit) -> Done<Vec<HostId>> {
-    if world.state.model.operator.installation.as_ref().is_some_and(|installation| installation.is_deleted) {
+    let World { state, sim, system, .. } = world;
+    if state.installation.as_ref().is_some_and(|installation| installation.is_deleted) {
         return Err(Failure::Refused("the installation is being deleted".into()));
     }
-    let applied = edit.applied(world.state.manifest.as_ref(), &world.system, &mut Vec::new());
-    let (manifest, spec) = applied.map_err(|error| Failure::Refused(error.message().to_owned()))?;
-    let state = &mut world.state;
-    state.manifest = Some(manifest);
-    state.apply(&mut world.sim, Arc::new(spec));
+    let applied =
+        edit.applied_to(&state.applied, system).map_err(|error| Failure::Refused(error.message().to_owned()))?;
+    state.apply(sim, applied);
     state.added_hosts.extend(&state.new_hosts);
-    change(world, |_| ());
+    world.note(Change::Major);
     Ok(world.state.new_hosts.clone())
 }
 
-async fn delete_pod(cue: &Cue<'_, ClickHouse>, host: HostId) -> Done {
-    if look(&cue.world()).is_deployment(host) {
-        act(cue, host, &HostAction::Stop).await?;
-        cue.sleep(REVIVAL).await;
-        return act(cue, host, &HostAction::Start).await;
+fn freeze_cache(world: &mut World, host: HostId, lasts: Duration, behind: Option<Duration>) -> Done {
+    if behind.is_some() && pod(world, host).is_some() {
+        return refused(world, host, "has a pod, so its node's cache has the present version, and cannot be `behind`");
     }
-    if look(&cue.world()).slot(host).pod.is_none() {
-        return Err(Failure::Needless(format!("{} has no pod", cue.world().handle(host))));
-    }
-    change(&mut cue.world(), |site| site.delete_pod(host));
-    cue.until(|world| look(world).slot(host).pod.as_ref().is_none_or(|pod| !pod.is_terminating)).await;
-    Ok(())
-}
-
-async fn delete_volume(cue: &Cue<'_, ClickHouse>, host: HostId) -> Done {
-    if host == cue.world().state.model.keeper.host {
-        change(&mut cue.world(), |site| site.model.keeper.wipe());
-        return delete_pod(cue, host).await;
-    }
-    if look(&cue.world()).slot(host).volume.is_none() {
-        return Err(Failure::Needless(format!("{} has no volume", cue.world().handle(host))));
-    }
-    change(&mut cue.world(), |site| {
-        site.delete_pod(host);
-        site.delete_claim(host);
+    let now = world.sim.now();
+    let as_of = Time::ZERO + (now - Time::ZERO).saturating_sub(behind.unwrap_or_default());
+    let handle = world.handle(host).to_owned();
+    let lag = Lag { map: COMMON_MAP.into(), as_of, until: now + lasts };
+    Run::command(world, |cluster, _| cluster.set_lag(now, &handle, lag));
+    let end = world.state.stale_until.entry(host).or_default();
+    *end = (*end).max(now + lasts);
+    fact!(world.sim.log_of(host), {
+        Fact::detail("has a node whose cache lags").writes([Key::kept(host, facts::CACHE)]).reads([Key::last_step()])
     });
-    cue.until(|world| !look(world).slot(host).is_claim_deleted).await;
     Ok(())
 }
 
-pub async fn sql(cue: &Cue<'_, ClickHouse>, host: HostId, statement: &Statement) -> Outcome {
-    let Some(cluster) = &statement.on_cluster else {
-        return change(&mut cue.world(), |site| site.execute(host, &statement.command));
-    };
-    let task = change(&mut cue.world(), |site| site.execute_on_cluster(host, &statement.command, cluster))?;
-    let result = cue.within(DDL_TIMEOUT, cue.wait_for(|world| world.state.model.keeper.result(task))).await;
-    result.unwrap_or_else(|_| Err(Code::TimeoutExceeded.with("Distributed DDL task is not finished on all hosts")))
-}
-
+/// The claims are those of the other host, and are labelled as retained.
 fn leave_volume(world: &mut World, host: HostId, like: HostId, has_queued_insert: bool) -> Done {
-    if look(world).slot(host).exists() || look(world).is_deployment(host) {
+    if has_stateful_set(world, host) || pod(world, host).is_some() || world.state.is_deployment(host) {
         return refused(world, host, "exists already");
     }
-    let Some(volume) = look(world).slot(like).volume.clone() else { return refused(world, like, "has no volume") };
-    change(world, |site| site.leave_volume(host, volume, has_queued_insert));
+    let spec = Arc::clone(&world.state.applied.spec);
+    let model =
+        spec.hosts().find(|spec| *spec.handle == *world.handle(like)).filter(|_| look(world).volume(like).is_some());
+    let Some(model) = model else { return refused(world, like, "has no volume") };
+    let set = Spec { name: world.handle(host).into(), ..model.stateful_set(1) };
+    Run::command(world, |cluster, runtime| {
+        let pod = PodId { workload: cluster.reserve(runtime, &set), index: 0 };
+        model.pod.claims.iter().for_each(|claim| cluster.ensure_claim(runtime, pod, &claim.name).is_retained = true);
+    });
+    change(world, |fleet, _| fleet.leave_volume(host, like, has_queued_insert));
     Ok(())
 }

@@ -1,25 +1,21 @@
 //! ClickHouse's own conditions.
 
 use churnsim_engine::HostId;
+use churnsim_kubernetes::platform::Run;
 use churnsim_scenario::{Field, Kind, Nodes, Picks, Shape, Word};
 
-use super::ClickHouse;
-use super::verbs::QUERY;
-use crate::input::read_statements;
-use crate::operator::{Phase, Status};
-use crate::site::Look;
-use crate::sql::{Command, Engine, ObjectName};
+use super::state::{is_ready, look};
+use super::statements::{self, DATABASE};
+use super::{ClickHouse, World};
+use crate::operator::{Operator, Phase, Status};
+use crate::sql::Command;
 
 pub enum Condition {
     Reconcile(Status),
     Phase(Phase, Option<Nodes>),
+    RolledOut,
     Ready(Nodes),
-    QueryOk(Nodes, Vec<Access>),
-}
-
-pub enum Access {
-    Read(ObjectName),
-    Write(ObjectName),
+    QueryOk(Nodes, Vec<Command>),
 }
 
 const STATUSES: [&str; 3] = ["Completed", "InProgress", "Aborted"];
@@ -60,6 +56,12 @@ pub const WORDS: &[Word<ClickHouse, Condition>] = &[
         },
     },
     Word {
+        name: "rolled_out",
+        doc: "The operator reports `Completed` and is idle, and every host is ready and up to date",
+        shape: Shape::Bare,
+        read: |_, _| Ok(Condition::RolledOut),
+    },
+    Word {
         name: "ready",
         doc: "Each passes its probe and has the `ready` label",
         shape: Shape::Value(Kind::Nodes),
@@ -68,23 +70,17 @@ pub const WORDS: &[Word<ClickHouse, Condition>] = &[
     Word {
         name: "query_ok",
         doc: "A `SELECT` or `INSERT` would succeed now on each",
-        shape: Shape::Fields(&[Field::NODE, QUERY]),
+        shape: Shape::Fields(&[Field::NODE, Field::required("query", Kind::Text, "The SQL"), DATABASE]),
         read: |reader, args| {
-            let query = args.need("query")?;
-            let mut accesses = Vec::new();
-            for statement in read_statements(query)? {
-                let (written, read) = match statement.command {
-                    Command::Select(read) => (None, read),
-                    Command::Insert(table, read) => (Some(table), read),
-                    _ => {
-                        return Err(query
-                            .expected("a SELECT or an INSERT")
-                            .help("the verb `sql` runs other statements"));
-                    }
-                };
-                accesses.extend(read.into_iter().map(Access::Read).chain(written.map(Access::Write)));
+            let commands: Vec<Command> =
+                statements::read(reader, args)?.into_iter().map(|(it, _)| it.command).collect();
+            if !commands.iter().all(|command| matches!(command, Command::Select(_) | Command::Insert(_))) {
+                return Err(args
+                    .need("query")?
+                    .expected("a SELECT or an INSERT")
+                    .help("the verb `sql` runs other statements"));
             }
-            Ok(Condition::QueryOk(reader.node(args)?, accesses))
+            Ok(Condition::QueryOk(reader.node(args)?, commands))
         },
     },
 ];
@@ -94,37 +90,28 @@ pub fn phase_name(phase: Phase) -> &'static str {
 }
 
 impl Condition {
-    pub fn holds(&self, look: Look, picks: &Picks) -> bool {
-        let operator = &look.model.operator;
+    pub fn holds(&self, world: &World, picks: &Picks) -> bool {
+        let state = &world.state;
         match self {
-            Self::Reconcile(status) => {
-                operator.installation.as_ref().and_then(|installation| installation.status()) == Some(*status)
-            }
+            Self::Reconcile(status) => state.status() == Some(*status),
             Self::Phase(phase, nodes) => {
                 let is_meant =
                     |host: Option<HostId>| host.zip(*nodes).is_none_or(|(host, nodes)| picks[nodes].contains(&host));
-                operator.phases.iter().any(|(host, at)| at == phase && is_meant(*host))
+                state.operator.iter().flat_map(Operator::phases).any(|(host, at)| at == *phase && is_meant(host))
             }
-            Self::Ready(nodes) => picks[*nodes].iter().all(|&host| {
-                look.slot(host).is_ready() || (look.is_deployment(host) && look.sim.running(host).is_some())
-            }),
-            Self::QueryOk(nodes, accesses) => picks[*nodes]
+            Self::RolledOut => {
+                state.status() == Some(Status::Completed)
+                    && !state.is_operator_busy()
+                    && Run::of(world).cluster.is_rolled_out(world.sim.now())
+                    && (state.applied.spec.is_stopped || state.hosts().all(|host| is_ready(world, host)))
+            }
+            Self::Ready(nodes) => picks[*nodes]
                 .iter()
-                .all(|&host| look.connect(host).is_ok() && accesses.iter().all(|access| access.is_ok(look, host))),
-        }
-    }
-}
-
-impl Access {
-    fn is_ok(&self, look: Look, host: HostId) -> bool {
-        match self {
-            Self::Read(name) => look.read(host, name).is_ok(),
-            Self::Write(name) => look.writable(host, name).is_ok_and(|table| match &table.object.engine {
-                Engine::Distributed { cluster, .. } => {
-                    look.connect(host).is_ok_and(|server| server.cluster(cluster).is_ok())
-                }
-                Engine::Dictionary { .. } | Engine::View => false,
-                _ => true,
+                .all(|&host| is_ready(world, host) || (state.is_deployment(host) && world.sim.running(host).is_some())),
+            Self::QueryOk(nodes, commands) => picks[*nodes].iter().all(|&host| {
+                look(world)
+                    .serving(host)
+                    .is_some_and(|server| commands.iter().all(|command| server.attempt(command).is_ok()))
             }),
         }
     }

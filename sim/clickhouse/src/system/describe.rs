@@ -4,52 +4,60 @@ use churnsim_engine::HostId;
 use churnsim_scenario::Wanted;
 use serde_json::{Map, Value, json};
 
+use super::World;
 use super::conditions::phase_name;
-use crate::server::{Exception, Server, Volume};
-use crate::site::Look;
+use super::state::{is_ready, look, pod};
+use crate::exception::Exception;
+use crate::operator::Operator;
+use crate::server::{Look, Server, Volume};
 use crate::sql::Engine;
 
-pub fn host(look: Look, host: HostId, wanted: Wanted) -> Map<String, Value> {
-    let model = look.model;
-    let slot = look.slot(host);
-    if host == model.operator.host {
-        let phase = |(host, phase): (&Option<HostId>, _)| json!({ "node": host.map(|host| look.handle(host)), "phase": phase_name(phase) });
-        let status = model.operator.installation.as_ref().and_then(|installation| installation.status());
+pub fn host(world: &World, host: HostId, wanted: Wanted) -> Map<String, Value> {
+    let state = &world.state;
+    let look = look(world);
+    if host == state.operator_host {
+        let phase = |(host, phase): (Option<HostId>, _)| json!({ "node": host.map(|host| look.handle(host)), "phase": phase_name(phase) });
         return wanted.build(&[
-            ("reconcile", &|| status.map(|status| format!("{status:?}")).into()),
-            ("phases", &|| model.operator.phases.iter().map(|(host, at)| phase((host, *at))).collect()),
+            ("version", &|| state.policy.version.to_string().into()),
+            ("reconcile", &|| state.status().map(|status| format!("{status:?}")).into()),
+            ("phases", &|| state.operator.iter().flat_map(Operator::phases).map(phase).collect()),
         ]);
     }
-    if host == model.keeper.host {
+    if host == state.fleet.keeper.host {
         let replicas = || {
-            let tables = model.keeper.tables.iter();
-            let names = tables.flat_map(|(path, shared)| shared.replicas.keys().map(move |name| (path, name)));
+            let paths = state.fleet.keeper.trees.iter().flat_map(|tree| &tree.paths);
+            let names = paths.flat_map(|(path, shared)| shared.replicas.keys().map(move |name| (path, name)));
             names.map(|(path, name)| json!({ "path": &**path, "replica": &**name })).collect()
         };
         return wanted.build(&[("replicas", &replicas)]);
     }
     let tables = || {
-        let tables = slot.volume.iter().flat_map(Volume::tables).map(|table| {
-            json!({ "name": table.object.name.to_string(), "inserts": table.rows.len(), "queued_inserts": table.queue.len() })
+        let tables = look.volume(host).into_iter().flat_map(Volume::tables).map(|table| {
+            json!({
+                "name": table.object.name.to_string(),
+                "columns": Vec::from_iter(table.object.columns.names.iter().map(|name| &**name)),
+                "inserts": table.rows.len(),
+                "queued_inserts": table.queue.len(),
+            })
         });
         tables.collect()
     };
-    let from_server = |table: fn(&Server, &Volume) -> Value| {
-        slot.server.as_ref().zip(slot.volume.as_ref()).map_or(json!([]), |(server, volume)| table(server, volume))
+    let from_server =
+        |table: fn(&Server, &Volume) -> Value| look.view(host).map_or(json!([]), |it| table(it.memory, it.volume));
+    let mounted = || {
+        let files = pod(world, host).and_then(|_| state.fleet[host].mounted.as_ref());
+        files.map_or("no cluster".to_owned(), |files| files.common.describe(world.sim.hosts())).into()
     };
-    let mounted = slot.pod.as_ref().and_then(|pod| pod.mounted.as_ref()).map(|files| &*files.common);
     wanted.build(&[
-        ("ready", &|| slot.is_ready().into()),
-        ("restarts", &|| slot.pod.as_ref().map_or(0, |pod| pod.restarts).into()),
+        ("ready", &|| is_ready(world, host).into()),
+        ("restarts", &|| pod(world, host).map_or(0, |pod| pod.restarts).into()),
         ("tables", &tables),
-        ("mounted", &|| look.list(mounted).into()),
+        ("mounted", &mounted),
         ("clusters", &|| clusters(look, host)),
         ("asynchronous_loader", &|| from_server(|server, _| loader(server))),
         ("dictionaries", &|| from_server(dictionaries)),
         ("view_refreshes", &|| from_server(|server, _| refreshes(server))),
-        ("cluster_doesnt_exist_errors", &|| {
-            slot.server.as_ref().map_or(0, |server| server.missing_cluster_errors).into()
-        }),
+        ("cluster_doesnt_exist_errors", &|| look.server(host).map_or(0, |server| server.missing_cluster_errors).into()),
     ])
 }
 
@@ -59,7 +67,7 @@ fn text(error: Option<&Exception>) -> String {
 
 fn clusters(look: Look, host: HostId) -> Value {
     let mut rows = Vec::new();
-    for cluster in look.slot(host).server.iter().flat_map(|server| &server.config.common.clusters) {
+    for cluster in look.server(host).into_iter().flat_map(Server::clusters) {
         for (shard_index, shard) in cluster.shards.iter().enumerate() {
             rows.extend(shard.replicas.iter().enumerate().map(|(index, &replica)| {
                 json!({ "cluster": &*cluster.name, "shard_num": shard_index + 1, "replica_num": index + 1, "host": look.handle(replica), "is_local": replica == host })

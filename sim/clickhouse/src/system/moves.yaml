@@ -10,7 +10,7 @@
     timeout: 30m
   steps:
     - maybe: [{ leftover_volume: { node: $next, like: $first, queued_insert: true|false }, may_fail: true }]
-    - maybe: [stale_config: { node: $next, lasts: 1s..2m }]
+    - maybe: [{ stale_config: { node: $next, lasts: 1s..2m, behind: 1s..1h }, may_fail: true }]
     - maybe: [slow: { node: $next, what: load|termination, by: 1s..1m }]
     - scale: { cluster: $cluster, replicas: $more_replicas }
     - &operator-may-restart
@@ -30,6 +30,26 @@
     - maybe: [delete_pod: $first|$next, *healthy]
     - scale: { cluster: $cluster, replicas: $replicas }
     - *operator-may-restart
+# A change that is taken back, or overtaken by another, while its pass runs.
+- on: cluster
+  weight: 2
+  when: *healthy
+  steps:
+    - scale: { cluster: $cluster, replicas: $more_replicas }
+    - until: { phase: { name: statefulset|migrate|include, node: $next } }
+      timeout: 3m
+      may_fail: true
+    - maybe: [wait: 1s..15s]
+    - one_of:
+        - [apply: { spec: { configuration: { settings: { max_concurrent_queries: 400 } } } }, *healthy]
+        - [wait: 1s]
+    - scale: { cluster: $cluster, replicas: $replicas }
+- on: node
+  when: *healthy
+  steps:
+    - { drain: $node, as: machine }
+    - maybe: [wait: 1s..2m]
+    - uncordon: machine
 - on: cluster
   when: *healthy
   steps:

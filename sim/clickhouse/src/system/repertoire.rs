@@ -2,16 +2,17 @@
 
 use churnsim_scenario::{Repertoire, Target};
 
-use super::ClickHouse;
+use crate::input::Spec;
 
-pub fn of(system: &ClickHouse) -> Repertoire {
+/// Steps on nodes are for a scenario that describes its cluster.
+pub fn of(spec: &Spec, has_nodes: bool) -> Repertoire {
     let mut targets = Vec::new();
-    for cluster in &system.spec.clusters {
+    for cluster in &spec.clusters {
         let Some(hosts) = cluster.shards.first().map(|shard| &shard.hosts) else { continue };
         let Some(first) = hosts.first() else { continue };
         let words = vec![
             ("$cluster", cluster.name.to_string()),
-            ("$first", first.handle.clone()),
+            ("$first", first.handle.to_string()),
             ("$next", format!("{}-0-{}", cluster.name, hosts.len())),
             ("$replicas", hosts.len().to_string()),
             ("$more_replicas", (hosts.len() + 1).to_string()),
@@ -20,9 +21,14 @@ pub fn of(system: &ClickHouse) -> Repertoire {
         // A move that adds `$next` for good retires the `growth`, and leaves the `cluster` to the others.
         targets.extend(["cluster", "growth"].map(|role| Target { role, words: words.clone() }));
         for shard in &cluster.shards {
-            let roles: &[&str] = if shard.hosts.len() > 1 { &["host", "replica"] } else { &["host"] };
+            let roles: &[&str] = match shard.hosts.len() {
+                1 => &["host"],
+                _ if has_nodes => &["host", "replica", "node"],
+                _ => &["host", "replica"],
+            };
             for host in &shard.hosts {
-                targets.extend(roles.iter().map(|role| Target { role, words: vec![("$node", host.handle.clone())] }));
+                targets
+                    .extend(roles.iter().map(|role| Target { role, words: vec![("$node", host.handle.to_string())] }));
             }
         }
     }

@@ -3,14 +3,15 @@
 use churnsim_engine::{HostId, Key, Share};
 use churnsim_scenario::{Findings, Service, Subject};
 
+use super::World;
 use super::breach::Breach;
-use super::{World, look};
+use super::state::{is_ready, look};
 use crate::facts;
-use crate::site::Look;
+use crate::server::Look;
 
 /// Whether the host's server answers, has loaded its tables, and has no read-only one.
 fn serves(look: Look, host: HostId) -> bool {
-    look.serving(host).is_some_and(|server| server.is_loaded) && look.all_writable(host).is_ok()
+    look.serving(host).is_some_and(|server| server.memory.is_loaded && server.all_writable().is_ok())
 }
 
 pub fn measure(world: &World, findings: &mut Findings) -> Service {
@@ -29,8 +30,8 @@ pub fn measure(world: &World, findings: &mut Findings) -> Service {
     if tolerance.is_none() {
         findings.fail(Subject::SYSTEM, || "the installation has no shard that serves".to_owned());
     }
-    let ready = || world.state.hosts().filter(|&host| look.slot(host).is_ready());
-    let has_failed_jobs = |host| look.slot(host).server.as_ref().is_some_and(|server| !server.failures.is_empty());
+    let ready = || world.state.hosts().filter(|&host| is_ready(world, host));
+    let has_failed_jobs = |host| look.server(host).is_some_and(|server| !server.failures.is_empty());
     let failing = ready().filter(|&host| !serves(look, host) || has_failed_jobs(host)).count();
     Service { failing: Share::of(failing as u64, ready().count() as u64), tolerance, elections: 0 }
 }
@@ -38,7 +39,7 @@ pub fn measure(world: &World, findings: &mut Findings) -> Service {
 /// What each replica of a shard is doing, when none serves.
 pub fn why_unserved(look: Look, shard: &[HostId]) -> Breach<'static> {
     let fate = |&host: &HostId| {
-        let what = match (look.slot(host).server.as_ref(), look.serving(host)) {
+        let what = match (look.server(host), look.serving(host)) {
             (None, _) => "is down",
             (Some(server), _) if !server.is_loaded => "is starting",
             (Some(_), None) => "does not answer",

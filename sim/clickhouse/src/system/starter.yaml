@@ -2,7 +2,7 @@
 name: Add a replica
 
 clickhouse:
-  operator: 0.27.2 # Verdicts depend on it, so give your own.
+  operator: 0.27.3 # Verdicts depend on it, so give your own.
   # Your ClickHouseInstallation: inline, or the path of its file.
   manifest:
     apiVersion: clickhouse.altinity.com/v1

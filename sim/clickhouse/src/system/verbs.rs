@@ -1,20 +1,25 @@
-//! How ClickHouse's own verbs are written.
+//! How ClickHouse's own verbs are written. Those for pods and nodes are the platform's.
 
-use churnsim_scenario::{Args, Drawn, Field, Kind, Node, Nodes, Reader, Result, Shape, Value, Word, limits};
+use std::sync::Arc;
 
-use super::ClickHouse;
-use crate::input::settings::HostSettings;
-use crate::input::{Spec, load_manifest, read_statements, refuse_statement, withhold_free_text};
-use crate::sql::{Command, Engine, Statement, Unmodelled};
+use churnsim_scenario::{Args, Caveat, Drawn, Field, Kind, Node, Nodes, Reader, Result, Shape, Word};
+
+use super::edit::Edit;
+use super::statements::{self, DATABASE};
+use super::{ClickHouse, read_version};
+use crate::input::settings::UPGRADE_PATH;
+use crate::operator::Policy;
+use crate::sql::Statement;
 
 pub enum Verb {
     Apply(Edit),
-    DeletePod(Nodes),
-    DeleteVolume(Nodes),
+    DeleteSet(Nodes),
+    RolloutRestart(Nodes),
     DeleteInstallation,
+    Upgrade(Arc<Policy>),
     Sql(Nodes, Vec<Statement>),
     LeftoverVolume { nodes: Nodes, like: Nodes, has_queued_insert: bool },
-    StaleConfig(Nodes, Drawn),
+    StaleConfig { nodes: Nodes, lasts: Drawn, behind: Option<Drawn> },
     Slow(Nodes, Slowness, Drawn),
 }
 
@@ -24,29 +29,12 @@ pub enum Slowness {
     Termination,
 }
 
-/// A change of the manifest.
-pub enum Edit {
-    Replace(Node),
-    Merge(Node),
-    /// The verb's fields.
-    Scale(Node),
-}
-
-pub const QUERY: Field = Field::required("query", Kind::Text, "The SQL");
-
 pub const WORDS: &[Word<ClickHouse, Verb>] = &[
     Word {
         name: "apply",
         doc: "`kubectl apply` of a file, or of a map merged into the manifest. It returns at once",
         shape: Shape::Value(Kind::MapOrPath),
-        read: |reader, args| {
-            withhold_free_text(args);
-            read_edit(
-                reader,
-                args,
-                if args.is_map() { Edit::Merge(args.clone()) } else { Edit::Replace(load_manifest(args)?) },
-            )
-        },
+        read: |reader, args| Edit::read_apply(reader, args).map(Verb::Apply),
     },
     Word {
         name: "scale",
@@ -56,19 +44,19 @@ pub const WORDS: &[Word<ClickHouse, Verb>] = &[
             Field::optional("replicas", Kind::Count, "The new `replicasCount`"),
             Field::optional("shards", Kind::Count, "The new `shardsCount`"),
         ]),
-        read: |reader, args| read_edit(reader, args, Edit::Scale(args.clone())),
+        read: |reader, args| Edit::read_scale(reader, args).map(Verb::Apply),
     },
     Word {
-        name: "delete_pod",
-        doc: "`kubectl delete pod`, until the old pod is gone",
+        name: "delete_statefulset",
+        doc: "`kubectl delete statefulset` of these hosts. It returns at once, and only a pass brings them back",
         shape: Shape::NODE,
-        read: |reader, args| reader.node(args).map(Verb::DeletePod),
+        read: |reader, args| reader.node(args).map(Verb::DeleteSet),
     },
     Word {
-        name: "delete_volume",
-        doc: "Delete the claim, and the pod that holds it. The next pod gets an empty one",
+        name: "rollout_restart",
+        doc: "`kubectl rollout restart` of these hosts' StatefulSets, which do not wait for each other",
         shape: Shape::NODE,
-        read: |reader, args| reader.node(args).map(Verb::DeleteVolume),
+        read: |reader, args| reader.node(args).map(Verb::RolloutRestart),
     },
     Word {
         name: "delete_installation",
@@ -77,10 +65,27 @@ pub const WORDS: &[Word<ClickHouse, Verb>] = &[
         read: |_, args| args.choice(&[("all", ())]).map(|()| Verb::DeleteInstallation),
     },
     Word {
+        name: "upgrade",
+        doc: "Replace the operator's pod with one of another release, at a new address",
+        shape: Shape::Fields(&[
+            Field::required("node", Kind::Choice(&["operator"]), "What is upgraded. For a server, `apply` a new image"),
+            Field::required("to", Kind::Text, "The release"),
+        ]),
+        read: read_upgrade,
+    },
+    Word {
         name: "sql",
         doc: "Run DDL, `INSERT`, `SELECT` and `SYSTEM` statements. It is refused on an error",
-        shape: Shape::Fields(&[Field::NODE, QUERY]),
-        read: read_sql,
+        shape: Shape::Fields(&[
+            Field::NODE,
+            Field::optional("query", Kind::Text, "The SQL"),
+            Field::optional("file", Kind::Text, "Or a file of it, or a directory of migrations"),
+            DATABASE,
+        ]),
+        read: |reader, args| {
+            let statements = statements::read(reader, args)?.into_iter().map(|(statement, _)| statement).collect();
+            Ok(Verb::Sql(reader.node(args)?, statements))
+        },
     },
     Word {
         name: "leftover_volume",
@@ -105,9 +110,23 @@ pub const WORDS: &[Word<ClickHouse, Verb>] = &[
     },
     Word {
         name: "stale_config",
-        doc: "The cache on the host's Kubernetes node serves the common ConfigMap's first version",
-        shape: Shape::Fields(&[Field::NODE, Field::required("lasts", Kind::Duration, "For how long from now")]),
-        read: |reader, args| Ok(Verb::StaleConfig(reader.node(args)?, reader.duration(args.need("lasts")?)?)),
+        doc: "The cache on the host's Kubernetes node stops following the common ConfigMap",
+        shape: Shape::Fields(&[
+            Field::NODE,
+            Field::required("lasts", Kind::Duration, "For how long from now"),
+            Field::optional(
+                "behind",
+                Kind::Duration,
+                "How long ago it stopped (default: now). Only for a host without a pod, as no cache goes back",
+            ),
+        ]),
+        read: |reader, args| {
+            Ok(Verb::StaleConfig {
+                nodes: reader.node(args)?,
+                lasts: reader.duration(args.need("lasts")?)?,
+                behind: args.read("behind", |behind| reader.duration(behind))?,
+            })
+        },
     },
     Word {
         name: "slow",
@@ -125,106 +144,16 @@ pub const WORDS: &[Word<ClickHouse, Verb>] = &[
     },
 ];
 
-fn read_sql(reader: &mut Reader<ClickHouse>, args: &Args) -> Result<Verb> {
-    let query = args.need("query")?;
-    let statements = read_statements(query)?;
+fn read_upgrade(reader: &mut Reader<ClickHouse>, args: &Args) -> Result<Verb> {
+    let node = args.need("node")?;
+    node.choice(&[("operator", ())]).map_err(|error| error.help("to upgrade the servers, `apply` a new image"))?;
     let system = reader.system();
-    for statement in &statements {
-        let is_everywhere = || statement.on_cluster.is_some() || system.is_replicated(&statement.command);
-        let effect = statement.unmodelled.filter(|effect| *effect != Unmodelled::Addition || !is_everywhere());
-        effect.into_iter().for_each(|effect| reader.caveat(refuse_statement(effect, &query.span)));
+    let to = args.need("to")?;
+    let version = read_version(to)?;
+    if version < system.policy.version {
+        reader.caveat(Caveat::refusal(UPGRADE_PATH, to.error("a downgrade of the operator is not modelled")));
     }
-    Ok(Verb::Sql(reader.node(args)?, statements))
-}
-
-impl ClickHouse {
-    /// Whether the command alters a table that the schema makes a replicated one.
-    fn is_replicated(&self, command: &Command) -> bool {
-        let Command::Alter(table) = command else { return false };
-        self.schema.iter().any(|statement| {
-            matches!(&statement.command, Command::Create { object, .. }
-                if object.name == *table && matches!(object.engine, Engine::Replicated { .. }))
-        })
-    }
-}
-
-/// Tries the edit on each manifest that the steps so far may leave, to find the hosts that it adds. It is refused only
-/// if it fits none.
-fn read_edit(reader: &mut Reader<ClickHouse>, args: &Args, edit: Edit) -> Result<Verb> {
-    let system = reader.system();
-    let mut notes = Vec::new();
-    let earlier = std::mem::take(reader.memories());
-    let tries: Vec<_> = earlier.iter().map(|before| edit.applied(before.as_ref(), &system, &mut notes)).collect();
-    if let (false, Some(Err(error))) = (tries.iter().any(Result::is_ok), tries.first()) {
-        *reader.memories() = earlier;
-        return Err(error.clone());
-    }
-    let dated: Vec<String> = system.setting_since.iter().map(|(path, _)| path.replacen('/', ".", 1)).collect();
-    for (before, tried) in earlier.iter().zip(tries) {
-        let Ok((manifest, spec)) = tried else { continue };
-        let settings = HostSettings::of(&manifest)?;
-        let changes =
-            settings.refuse_changes_from(&HostSettings::of(before.as_ref().unwrap_or(&system.manifest))?, &dated, args);
-        changes.into_iter().chain(settings.caveats()).for_each(|caveat| reader.caveat(caveat));
-
-        reader.memories().push(Some(manifest));
-        spec.hosts().try_for_each(|host| reader.declare(host.handle.clone(), args))?;
-        spec.node_names().for_each(|(name, handle)| reader.declare_alias(name, handle));
-    }
-    notes.into_iter().for_each(|note| reader.note(note));
-    Ok(Verb::Apply(edit))
-}
-
-impl Edit {
-    /// The manifest after the edit. `None` is the scenario's own.
-    pub fn applied(&self, before: Option<&Node>, system: &ClickHouse, notes: &mut Vec<String>) -> Result<(Node, Spec)> {
-        let mut manifest = before.unwrap_or(&system.manifest).clone();
-        match self {
-            Self::Replace(whole) => manifest = whole.clone(),
-            Self::Merge(overlay) => manifest.merge(overlay),
-            Self::Scale(args) => scale(&mut manifest, args)?,
-        }
-        let spec = Spec::read(&manifest, &system.policy.config, notes)?;
-        if spec.name != system.spec.name {
-            let name = manifest.at("metadata.name").unwrap_or(&manifest);
-            return Err(name.error("this is another installation than the scenario began with; a scenario runs one"));
-        }
-        Ok((manifest, spec))
-    }
-}
-
-fn scale(manifest: &mut Node, args: &Args) -> Result<()> {
-    let node = |value| Node::new(value, args.span.clone());
-    let map = |key: &str, value| node(Value::Map(vec![(node(Value::Scalar(key.into())), value)]));
-    let mut clusters = manifest.at("spec.configuration.clusters").map_or(Ok(&[][..]), Node::list)?.to_vec();
-    if clusters.is_empty() {
-        clusters.push(node(Value::Map(Vec::new())));
-    }
-    let names: Vec<String> =
-        clusters.iter().map(|cluster| cluster.get("name").map_or("cluster", Node::key).to_owned()).collect();
-    let cluster = match args.get("cluster") {
-        Some(name) => names
-            .iter()
-            .position(|known| known == name.key())
-            .ok_or_else(|| name.unknown("cluster", names.iter().map(String::as_str)))?,
-        None if names.len() == 1 => 0,
-        None => return Err(args.error("`scale` needs `cluster`, as there are several")),
-    };
-    if args.get("replicas").or(args.get("shards")).is_none() {
-        return Err(args.error("`scale` needs `replicas` or `shards`"));
-    }
-    for (key, across) in [("replicas", "shards"), ("shards", "replicas")] {
-        let (Some(count), field) = (args.get(key), format!("{key}Count")) else { continue };
-        let wanted = count.count_in(1..=limits::HOSTS as u32)? as usize;
-        let listed = |path: &str| clusters[cluster].at(&format!("layout.{path}")).map_or(&[][..], Node::one_or_many);
-        if listed(key).len() > wanted || listed(across).iter().any(|item| item.get(key).or(item.get(&field)).is_some())
-        {
-            return Err(count
-                .error(format!("the manifest spells out this cluster's {key}, so a count does not set them"))
-                .help("use `apply` with the new layout"));
-        }
-        clusters[cluster].merge(&map("layout", map(&field, count.clone())));
-    }
-    manifest.merge(&map("spec", map("configuration", map("clusters", node(Value::List(clusters))))));
-    Ok(())
+    reader.note("an upgrade of the operator is taken to leave the StatefulSets as they are".to_owned());
+    let config = Arc::clone(&system.policy.config);
+    Ok(Verb::Upgrade(Arc::new(Policy { version, config, behaviour: system.overrides.on(version) })))
 }

@@ -3,11 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::{SCHEMA, assert_refused, assert_steps_hold, parse, text};
-
-fn error(text: &str) -> String {
-    parse(text).err().expect("it is refused").to_string()
-}
+use crate::{SCHEMA, assert_refused, assert_steps_hold, error, parse, text};
 
 #[test]
 fn a_dump_is_read_in_any_order_case_and_quoting() {
@@ -31,7 +27,6 @@ fn what_real_dumps_hold_boots() {
         "CREATE TABLE t (`from` String) ENGINE = Log; CREATE VIEW v AS SELECT t.from AS sender FROM t",
         "CREATE VIEW v AS SELECT dictGet(concat('a', 'b'), 'x', 1)",
         "CREATE TABLE t (x UInt8) ENGINE = ReplicatedMergeTree('/t', '{server_uuid}') ORDER BY x",
-        "CREATE TABLE t (x UInt8) ENGINE = ReplicatedMergeTree('/{layer}/t', '{own_name}') ORDER BY x",
         "CREATE TABLE t (x UInt8) ENGINE = ReplicatedMergeTree('/{all-sharded-shard}/t', 'r') ORDER BY x",
         "CREATE TABLE t (x UInt8) ENGINE = Distributed(elsewhere, a, b)",
         "CREATE TABLE t (x UInt8) ENGINE = Log; DETACH TABLE IF EXISTS t; ATTACH TABLE IF NOT EXISTS t",
@@ -66,6 +61,15 @@ fn faults_in_the_input_are_named() {
         (text("", 1, SCHEMA, " [apply: { spec: { configuraton: {} } }]"), "configuration"),
         (text("", 1, SCHEMA, " [delete_pod: c1-0-1]"), "c1-0-1"),
         (text("", 1, SCHEMA, " [rename: c1-0-0]"), "rename"),
+        (text("", 1, "CREATE TABLE t (a Int8) ENGINE = MergeTre ORDER BY a", " []"), "MergeTree"),
+        (text("", 1, "CREATE DATABASE d ENGINE = Atomik", " []"), "Atomic"),
+        (
+            text("", 1, "CREATE TABLE t (a Int8) ENGINE = ReplicatedMergeTree('/{layer}', 'r') ORDER BY a", " []"),
+            "layer",
+        ),
+        (text("", 1, SCHEMA, " []").replace("replicasCount", "replicaCount"), "replicasCount"),
+        (text("", 1, SCHEMA, " []").replace("reclaimPolicy", "reclaimPolicies"), "reclaimPolicy"),
+        (text("", 1, SCHEMA, " [apply: { spec: { defaults: { storageManagment: {} } } }]"), "storageManagement"),
     ];
     for (text, expected) in cases {
         assert!(error(&text).contains(expected), "{}", error(&text));
@@ -123,8 +127,9 @@ fn a_step_may_change_only_modelled_and_harmless_fields() {
         ("configuration: { users: { app/networks/ip: 10.0.0.1 } }", "users"),
         ("configuration: { settings: { tcp_port: 9001 } }", "settings"),
         ("configuration: { files: { config.d/a.xml: x } }", "files"),
-        ("configuration: { zookeeper: { root: /other } }", "zookeeper"),
-        ("defaults: { templates: { dataVolumeClaimTemplate: null } }", "volumes"),
+        ("configuration: { zookeeper: { nodes: [{ host: keeper }, { host: second }] } }", "zookeeper"),
+        ("configuration: { settings: { max_memory_usage: 1 } }", "settings"),
+        ("configuration: { settings: { path: /data/ } }", "data_path"),
         ("troubleshoot: true", "troubleshoot"),
         ("configuration: { settings: { prometheus/port: 8123 } }", "listeners"),
     ] {
@@ -136,8 +141,9 @@ fn a_step_may_change_only_modelled_and_harmless_fields() {
 #[test]
 fn a_statement_whose_effect_is_not_modelled_is_refused() {
     for (query, name) in [
-        ("ALTER TABLE d.rmt DROP COLUMN ts", "columns"),
+        ("ALTER TABLE d.rmt MODIFY TTL ts + INTERVAL 1 DAY", "columns"),
         ("ALTER TABLE d.rmt DELETE WHERE 1", "mutations"),
+        ("INSERT INTO FUNCTION remote(c1, d, rmt) SELECT * FROM d.rmt", "mutations"),
         ("SYSTEM STOP FETCHES", "background_work"),
         ("ALTER TABLE d.rmt ON CLUSTER c1 ADD CONSTRAINT no CHECK 0", "columns"),
         ("REVOKE ALL ON *.* FROM default", "users"),
@@ -182,4 +188,21 @@ fn rows_that_go_with_the_installation_are_lost_unless_the_claims_stay() {
 fn the_pod_of_an_added_host_selects_it() {
     let steps = " [scale: { replicas: 2 }, until: { reconcile: Completed }, delete_pod: chi-shop-c1-0-1-0]";
     assert_steps_hold(&text("", 1, SCHEMA, steps).replace("    spec:", "    metadata: { name: shop }\n    spec:"));
+}
+
+#[test]
+fn one_of_several_installations_is_chosen_by_name() {
+    let chi = |name| {
+        format!(
+            "kind: ClickHouseInstallation\nmetadata: {{ name: {name} }}\nspec: {{ configuration: {{ clusters: [{{ name: {name} }}] }} }}\n"
+        )
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("all.yaml");
+    std::fs::write(&path, [chi("one"), chi("two")].join("---\n")).unwrap();
+    let choosing =
+        |key| format!("clickhouse: {{ operator: 0.27.3, manifest: {path:?}, {key} }}\nsteps: [delete_pod: two-0-0]");
+    assert_steps_hold(&choosing("installation: two"));
+    assert!(error(&choosing("")).contains("`installation: one`"), "{}", error(&choosing("")));
+    assert!(error(&choosing("installation: one")).contains("two-0-0"));
 }

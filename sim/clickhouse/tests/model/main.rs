@@ -1,11 +1,16 @@
 //! The model, through scenarios.
 
-mod conformance;
+mod boots;
+mod harm;
 mod input;
+mod releases;
 mod rules;
+mod schema;
+
+use std::collections::BTreeSet;
 
 use churnsim_clickhouse::ClickHouse;
-use churnsim_scenario::{Errors, Options, Run, Scenario, Source, Systems};
+use churnsim_scenario::{Errors, Options, Outcome, Run, Scenario, Source, Systems};
 
 const SCHEMA: &str = "
     CREATE TABLE d.rmt (ts DateTime) ENGINE = MergeTree ORDER BY ts;
@@ -14,11 +19,22 @@ const SCHEMA: &str = "
     CREATE TABLE d.agg (ts DateTime) ENGINE = MergeTree ORDER BY ts;
     CREATE MATERIALIZED VIEW d.mv REFRESH EVERY 10 SECOND TO d.agg AS SELECT dictGet('d.dict', 'ts', 1) FROM d.dist";
 
+const REPLICATED: &str =
+    "CREATE TABLE t ON CLUSTER c1 (id UInt64) ENGINE = ReplicatedMergeTree('/t/{shard}', '{replica}') ORDER BY id";
+/// The first host of a new installation starts before any cluster is published. The operator stays stopped.
+const BOOT_WITHOUT_CLUSTER: &str = r#"
+- delete_installation: all
+- apply: {}
+- until: { expr: 'nodes["c1-0-0"].restarts == 0' }
+- stop: operator
+- wait: 8s"#;
+
 /// A scenario on one cluster `c1` with retained claims.
 fn text(settings: &str, replicas: u32, schema: &str, steps: &str) -> String {
     format!(
         "clickhouse:
   operator: 0.25.6
+  data: small
   manifest:
     spec:
       defaults: {{ templates: {{ dataVolumeClaimTemplate: data }} }}
@@ -38,6 +54,26 @@ fn parse(text: &str) -> Result<Scenario, Errors> {
 
 fn run(text: &str, seed: u64) -> Run {
     parse(text).unwrap_or_else(|errors| panic!("{errors}")).variants[0].run(seed, &Options::default())
+}
+
+/// The invariants that any of ten seeds breaks.
+fn broken(text: &str) -> BTreeSet<String> {
+    (0..10).flat_map(|seed| run(text, seed).violations).map(|violation| violation.invariant).collect()
+}
+
+#[track_caller]
+fn assert_passes(text: &str) {
+    for run in (0..10).map(|seed| run(text, seed)) {
+        assert_eq!(run.outcome(), Outcome::Pass, "{:?} {:?} {:?}", run.violations, run.stuck, run.error);
+    }
+}
+
+fn error(text: &str) -> String {
+    parse(text).err().expect("it is refused").to_string()
+}
+
+fn sql(node: &str, query: &str) -> String {
+    format!("\n- sql: {{ node: {node}, query: {query:?} }}")
 }
 
 /// Every step succeeds and every `assert` holds.

@@ -4,17 +4,13 @@ use churnsim_scenario::Outcome;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::{SCHEMA, assert_refused, assert_steps_hold, run, text};
-
-const REPLICATED: &str =
-    "CREATE TABLE t ON CLUSTER c1 (id UInt64) ENGINE = ReplicatedMergeTree('/t/{shard}', '{replica}') ORDER BY id";
+use crate::{BOOT_WITHOUT_CLUSTER, REPLICATED, SCHEMA, assert_refused, assert_steps_hold, run, sql, text};
 
 #[test]
 fn a_failed_job_cancels_those_that_depend_on_it_and_no_others() {
-    let steps = r#"
-- sql: { node: c1-0-0, query: SYSTEM STOP DISTRIBUTED SENDS; INSERT INTO d.dist VALUES (1) }
-- stale_config: { node: c1-0-0, lasts: 20s }
-- delete_pod: c1-0-0
+    let queue = sql("c1-0-0", "SYSTEM STOP DISTRIBUTED SENDS; INSERT INTO d.dist VALUES (1)");
+    let later = r#"
+- start: operator
 - wait: 1h
 - assert:
     expr: >-
@@ -22,6 +18,7 @@ fn a_failed_job_cancels_those_that_depend_on_it_and_no_others() {
       ["load table d.dict CANCELED", "startup table d.dict CANCELED", "load table d.dist FAILED",
        "startup table d.dist CANCELED", "startup ddl worker CANCELED"]
 - sql: { node: c1-0-0, query: SELECT * FROM d.agg }"#;
+    let steps = &[&queue, BOOT_WITHOUT_CLUSTER, later].concat();
     assert_steps_hold(&text("", 1, SCHEMA, steps));
     assert_refused(
         &text("", 1, SCHEMA, &format!("{steps}\n- sql: {{ node: c1-0-0, query: DROP TABLE d.agg ON CLUSTER c1 }}")),
@@ -58,7 +55,7 @@ fn a_hung_server_is_killed_by_its_liveness_probe_and_keeps_its_address() {
 - until: { ready: c1-0-1 }
   timeout: 2m
 - assert: { expr: 'nodes["c1-0-1"].restarts == 1' }
-- assert: { not: { logged: { node: c1-0-1, text: is created } } }"#;
+- assert: { not: { logged: { node: c1-0-1, text: the pod is created } } }"#;
     assert_steps_hold(&text("", 2, REPLICATED, steps));
 }
 
@@ -95,11 +92,25 @@ fn requests_fail_while_replicated_tables_stay_read_only() {
 #[test]
 fn the_aftermath_outlasts_a_stale_cache() {
     let steps = "
+- stale_config: { node: c1-0-0, lasts: 10m }
 - scale: { replicas: 2 }
-- until: { all: [settled, reconcile: Completed] }
-- stale_config: { node: c1-0-1, lasts: 10m }";
+- until: { reconcile: Completed }";
     let run = run(&text("", 1, SCHEMA, steps), 0);
-    assert!(run.violation("requests_succeed").is_some_and(|it| it.healed.is_some()), "{:?}", run.violations);
+    assert!(run.violations.is_empty() && run.simulated.as_secs_f64() > 600.0, "{run:?}");
+}
+
+#[test]
+fn a_stale_cache_keeps_the_version_that_it_had_and_never_goes_back() {
+    let lists = |count| {
+        format!(
+            "\n- assert: {{ expr: 'nodes[\"c1-0-0\"].clusters.filter(|it| it.cluster == \"c1\").len() == {count}' }}"
+        )
+    };
+    let grow = |count| format!("\n- scale: {{ replicas: {count} }}\n- wait: 5m");
+    let stale = "\n- stale_config: { node: c1-0-0, lasts: 10m }\n- delete_pod: c1-0-0\n- wait: 1m";
+    let steps = [&grow(2), stale, &lists(2), &grow(3), &lists(2), "\n- wait: 6m", &lists(3)].concat();
+    assert_steps_hold(&text("", 1, SCHEMA, &steps));
+    assert_refused(&text("", 1, SCHEMA, " [stale_config: { node: c1-0-0, lasts: 1m, behind: 1h }]"), "pod");
 }
 
 const SAFE: [&str; 7] = [

@@ -3,7 +3,7 @@
 use churnsim_engine::{Digest, HostId, NodeId};
 use churnsim_kubernetes::api::{Address, Application};
 use churnsim_kubernetes::manifests::{Container, Handler, Release};
-use churnsim_kubernetes::{self as kubernetes, Hosted, Launch, Reading};
+use churnsim_kubernetes::{self as kubernetes, Hosted, Launch, Reading, Tenant};
 use churnsim_scenario::{Caveat, Done, Node, Reader, Result, Settings, Value};
 
 use super::admission::{self, UPGRADE_PATH};
@@ -100,6 +100,50 @@ pub fn nested(path: &str, value: Node) -> Node {
 impl<P: PodProduct> Application for Clusters<P> {
     type Program = Program<P>;
     type Check = P::Check;
+    type Config = ();
+}
+
+impl<P: PodProduct> Tenant for Clusters<P> {
+    type Pods = Self;
+
+    fn launch(world: &mut World<P>, host: HostId, launch: Launch<Self>) -> std::result::Result<(), String> {
+        let World::<P> { system, sim, state, .. } = world;
+        let cluster = &system.clusters[0];
+        let invocation = &launch.program.invocation;
+        let handle = sim.hosts().handle(host);
+        let mut config = cluster.config_over(handle, [&launch.latest.invocation.files, &invocation.options]);
+        if config.node().keeps_id {
+            config.node_mut().id.get_or_insert(NodeId(Digest::of(handle).value()));
+        }
+        let name = if invocation.name == NameFrom::Node { Some(launch.node_name) } else { launch.pod_name.as_deref() };
+        // The name of a DaemonSet's pod lasts as long as its address.
+        if name.is_some() || sim.hosts()[host].boots == 0 || !sim.hosts()[host].is_bound() {
+            sim.hosts_mut().rename(host, name);
+        }
+        state.fleet.install_image(sim, host, cluster, launch.program.version(cluster), config);
+        let now = sim.now();
+        if let Some(error) = P::start_error(&state.fleet[host], sim.disk_mut(host), now) {
+            return Err(error);
+        }
+        state.fleet.start(sim, host);
+        Ok(())
+    }
+
+    fn terminate(world: &mut World<P>, host: HostId, program: &Program<P>) {
+        let command = if program.invocation.shutdown == Shutdown::Leave { P::leave } else { P::sigterm };
+        world.invoke(host, command).expect("the process is running");
+    }
+
+    fn wipe(world: &mut World<P>, host: HostId, _: Option<&str>) {
+        churnsim_kubernetes::wipe_only_disk(world, host);
+        if world.state.fleet.is_server(host) {
+            past::note_lost_disk(world, host);
+        }
+    }
+
+    fn passes(world: &World<P>, host: HostId, check: &P::Check) -> bool {
+        P::passes(View::of(world), host, check)
+    }
 }
 
 impl<P: PodProduct> Hosted for Clusters<P> {
@@ -191,44 +235,6 @@ impl<P: PodProduct> Hosted for Clusters<P> {
 
     fn add_host(world: &mut World<P>, role: kubernetes::Role, _: &str) -> HostId {
         world.state.fleet.add(&world.system, &mut world.sim, ClusterId(0), role_of(role))
-    }
-
-    fn launch(world: &mut World<P>, host: HostId, launch: Launch<Self>) -> std::result::Result<(), String> {
-        let World::<P> { system, sim, state, .. } = world;
-        let cluster = &system.clusters[0];
-        let invocation = &launch.program.invocation;
-        let handle = sim.hosts().handle(host);
-        let mut config = cluster.config_over(handle, [&launch.latest.invocation.files, &invocation.options]);
-        if config.node().keeps_id {
-            config.node_mut().id.get_or_insert(NodeId(Digest::of(handle).value()));
-        }
-        let name = if invocation.name == NameFrom::Node { Some(launch.node_name) } else { launch.pod_name.as_deref() };
-        // The name of a DaemonSet's pod lasts as long as its address.
-        if name.is_some() || sim.hosts()[host].boots == 0 || !sim.hosts()[host].is_bound() {
-            sim.hosts_mut().rename(host, name);
-        }
-        state.fleet.install_image(sim, host, cluster, launch.program.version(cluster), config);
-        let now = sim.now();
-        if let Some(error) = P::start_error(&state.fleet[host], sim.disk_mut(host), now) {
-            return Err(error);
-        }
-        state.fleet.start(sim, host);
-        Ok(())
-    }
-
-    fn terminate(world: &mut World<P>, host: HostId, program: &Program<P>) {
-        let command = if program.invocation.shutdown == Shutdown::Leave { P::leave } else { P::sigterm };
-        world.invoke(host, command).expect("the process is running");
-    }
-
-    fn note_wipe(world: &mut World<P>, host: HostId) {
-        if world.state.fleet.is_server(host) {
-            past::note_lost_disk(world, host);
-        }
-    }
-
-    fn passes(world: &World<P>, host: HostId, check: &P::Check) -> bool {
-        P::passes(View::of(world), host, check)
     }
 
     async fn set_up(cue: &Cue<'_, P>) -> Done {

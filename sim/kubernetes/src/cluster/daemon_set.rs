@@ -7,7 +7,7 @@ use super::{Cluster, PodId, Runtime, Why, WorkloadId};
 use crate::api::{Application, Update};
 
 impl<A: Application> Cluster<A> {
-    pub(super) fn sync_daemon_set(&mut self, runtime: &mut impl Runtime<A>, set: WorkloadId) {
+    pub(super) fn sync_daemon_set(&mut self, runtime: &mut dyn Runtime<A>, set: WorkloadId) {
         // Its pods tolerate a cordon, but none is made for an unreachable node.
         let is_missing = |id: &PodId| self.pod(*id).is_none() && self.nodes[id.index].condition == Condition::Ready;
         for id in Vec::from_iter(self.wanted(set).filter(is_missing)) {

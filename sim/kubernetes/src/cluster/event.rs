@@ -1,5 +1,8 @@
 //! What the cluster tells of its decisions.
 
+use std::sync::Arc;
+
+use churnsim_engine::Duration;
 use derive_more::Display;
 
 use super::{Endpoint, NodeId, PodId, WorkloadId};
@@ -9,11 +12,26 @@ use super::{Endpoint, NodeId, PodId, WorkloadId};
 pub enum Event {
     Pod(PodId, PodEvent),
     Node(NodeId, NodeEvent),
+    /// A workload of this name has got its number.
+    Created(WorkloadId, Arc<str>),
     /// An operator has changed the workload, its budget or its Services.
     Applied(WorkloadId),
     /// A time has come for which a controller was waiting.
     Deadline,
     Endpoints(WorkloadId, Vec<Endpoint>),
+}
+
+impl Event {
+    /// The one workload that it concerns.
+    pub fn workload(&self) -> Option<WorkloadId> {
+        match self {
+            Self::Pod(PodId { workload, .. }, _)
+            | Self::Created(workload, _)
+            | Self::Applied(workload)
+            | Self::Endpoints(workload, _) => Some(*workload),
+            Self::Node(..) | Self::Deadline => None,
+        }
+    }
 }
 
 /// It displays as what the pod does.
@@ -31,8 +49,8 @@ pub enum PodEvent {
     Unready,
     #[display("fails its {_0} probe, and is restarted")]
     Unhealthy(&'static str),
-    #[display("waits to be restarted: {_0}")]
-    Crashed(String),
+    #[display("waits to be restarted: {why}")]
+    Crashed { why: String, back_off: Duration },
     #[display("is terminating: {_0}")]
     Terminating(Why),
     #[display("is killed at the end of its grace period")]
@@ -41,12 +59,16 @@ pub enum PodEvent {
     Gone,
     #[display("has its pod collected, as the node is gone or out of service")]
     Collected,
+    #[display("cannot mount a ConfigMap that is missing")]
+    MountFailed,
+    #[display("{} the ready label", if *_0 { "gets" } else { "loses" })]
+    Labelled(bool),
     #[display("gets an empty volume")]
-    ClaimCreated,
+    ClaimCreated(Arc<str>),
     #[display("has its claim marked for deletion")]
-    ClaimTerminating,
+    ClaimTerminating(Arc<str>),
     #[display("loses its volume")]
-    ClaimGone,
+    ClaimGone(Arc<str>),
 }
 
 /// Why a pod is deleted.

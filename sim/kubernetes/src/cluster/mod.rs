@@ -2,6 +2,7 @@
 //! API objects. Times are on the calendar, so they hold across skipped time.
 
 mod claims;
+mod config_maps;
 mod daemon_set;
 mod endpoints;
 mod event;
@@ -14,18 +15,24 @@ mod queries;
 mod scheduler;
 mod setup;
 mod stateful_set;
+mod status;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use churnsim_engine::{Duration, DurationRange, Rng, Time};
 
+pub use self::claims::Claim;
+use self::config_maps::ConfigMap;
+pub use self::config_maps::Lag;
 pub use self::endpoints::Endpoint;
 pub use self::event::{Event, NodeEvent, PodEvent, Why};
-pub use self::kubectl::Refusal;
+pub use self::kubectl::{Propagation, Refusal};
 use self::objects::{Container, Node, Pod, Slot, Workload};
 pub use self::objects::{NodeId, PodId, WorkloadId};
 use self::probes::ProbeKind;
 pub use self::setup::{Gate, Setup, Volumes};
+pub use self::status::{PodStatus, WorkloadStatus};
 use crate::api::{Application, Template};
 
 /// From a change until a controller has heard of it and written its answer.
@@ -46,8 +53,14 @@ pub trait Runtime<A: Application> {
     /// What the preStop hook does after its sleep, and then SIGTERM.
     fn terminate(&mut self, pod: PodId, program: &A::Program);
     fn kill(&mut self, pod: PodId);
-    /// Empties the data directory.
-    fn wipe(&mut self, pod: PodId);
+    /// How long after its deletion the pod is gone at the earliest.
+    fn teardown(&self, _pod: PodId) -> Duration {
+        Duration::ZERO
+    }
+    /// Empties the volume of that claim, or else the pod's `emptyDir`.
+    fn wipe(&mut self, pod: PodId, claim: Option<&str>);
+    /// Gives the pod these versions of the ConfigMaps that its template names.
+    fn mount(&mut self, _pod: PodId, _configs: &[&A::Config]) {}
     fn passes(&self, pod: PodId, check: &A::Check) -> bool;
     /// Makes a DNS name stand for the present addresses of these pods.
     fn publish(&mut self, name: &str, pods: &[PodId]);
@@ -78,7 +91,10 @@ enum Timer {
     Pass(Controller),
     /// Something that the controllers wait for has come, such as the end of `minReadySeconds`.
     Requeue,
+    /// The StatefulSet controller tries a set again.
+    Retry(WorkloadId),
     Publish(WorkloadId),
+    Sync(PodId),
     Pod(PodId, Life, PodTimer),
 }
 
@@ -95,15 +111,22 @@ pub struct Cluster<A: Application> {
     setup: Setup,
     nodes: Vec<Node>,
     workloads: Vec<Workload<A>>,
+    names: BTreeMap<Arc<str>, WorkloadId>,
+    config_maps: BTreeMap<Arc<str>, ConfigMap<A>>,
+    /// By the name of the workload.
+    lags: BTreeMap<Arc<str>, Lag>,
+    /// The pods that have no node.
+    pending: BTreeSet<PodId>,
+    terminating_claims: usize,
     /// By time, and then in the order in which they were set.
     timers: BTreeMap<(Time, u64), Timer>,
     serial: u64,
     /// The times of the pending [`Timer::Requeue`]s.
     awaited: BTreeSet<Time>,
-    is_pass_due: [bool; Controller::ALL.len()],
-    /// The probes that have ceased to tick, as nothing has changed since their last result.
+    /// For each controller, the workloads that have changed since its last pass. A pass is due unless there are none.
+    queues: [Vec<WorkloadId>; Controller::ALL.len()],
+    /// The probes that have ceased to tick, as their answer is that of their last result.
     resting_probes: Vec<(PodId, Life, ProbeKind)>,
-    last_news: Time,
     node_monitor: nodes::Monitor,
     rng: Rng,
 }
@@ -114,12 +137,16 @@ impl<A: Application> Cluster<A> {
         Self {
             nodes: (0..setup.nodes).map(|index| Node::new(index % setup.zones)).collect(),
             workloads: Vec::new(),
+            names: BTreeMap::new(),
+            config_maps: BTreeMap::new(),
+            lags: BTreeMap::new(),
+            pending: BTreeSet::new(),
+            terminating_claims: 0,
             timers: BTreeMap::new(),
             serial: 0,
             awaited: BTreeSet::new(),
-            is_pass_due: Default::default(),
+            queues: Default::default(),
             resting_probes: Vec::new(),
-            last_news: Time::ZERO,
             node_monitor: nodes::Monitor::new(setup.zones, &mut rng),
             setup,
             rng,
@@ -145,7 +172,7 @@ impl<A: Application> Cluster<A> {
     }
 
     /// Does all that is due.
-    pub fn run(&mut self, runtime: &mut impl Runtime<A>) {
+    pub fn run(&mut self, runtime: &mut dyn Runtime<A>) {
         while self.next_due() <= runtime.now() {
             let (_, timer) = self.timers.pop_first().expect("a timer is due");
             match timer {
@@ -154,7 +181,9 @@ impl<A: Application> Cluster<A> {
                     self.awaited.pop_first();
                     self.announce(runtime, Event::Deadline);
                 }
+                Timer::Retry(set) => self.sync_workload(runtime, set),
                 Timer::Publish(workload) => self.publish(runtime, workload),
+                Timer::Sync(id) => self.sync_if_due(runtime, id),
                 Timer::Pod(id, life, timer) if self.pod(id).is_some_and(|pod| pod.life == life) => match timer {
                     PodTimer::Start => self.start_container(runtime, id),
                     PodTimer::Probe(kind) => self.probe(runtime, id, kind),
@@ -166,23 +195,25 @@ impl<A: Application> Cluster<A> {
         }
     }
 
-    fn pass(&mut self, runtime: &mut impl Runtime<A>, controller: Controller) {
-        self.is_pass_due[controller as usize] = false;
+    fn pass(&mut self, runtime: &mut dyn Runtime<A>, controller: Controller) {
+        let mut changed = std::mem::take(&mut self.queues[controller as usize]);
+        changed.sort_unstable();
+        changed.dedup();
         match controller {
-            Controller::Workloads => self.workload_ids().for_each(|id| self.sync_workload(runtime, id)),
+            Controller::Workloads => changed.into_iter().for_each(|id| self.sync_workload(runtime, id)),
             Controller::Scheduler => self.schedule(runtime),
-            Controller::Claims => self.release_claims(runtime),
-            Controller::Endpoints => self.sync_endpoints(runtime),
-            Controller::Kubelets => self.sync_pods(runtime),
+            Controller::Claims => changed.into_iter().for_each(|id| self.release_claims(runtime, id)),
+            Controller::Endpoints => changed.into_iter().for_each(|id| self.sync_endpoints(runtime, id)),
+            Controller::Kubelets => changed.into_iter().for_each(|id| self.sync_pods(runtime, id)),
             Controller::Nodes => self.sync_nodes(runtime),
         }
     }
 
-    fn sync_workload(&mut self, runtime: &mut impl Runtime<A>, id: WorkloadId) {
+    fn sync_workload(&mut self, runtime: &mut dyn Runtime<A>, id: WorkloadId) {
         let orphans: Vec<PodId> = self.pods_of(id).filter(|(_, pod)| pod.is_orphan).map(|(id, _)| id).collect();
         orphans.into_iter().for_each(|pod| self.mark_deleted(runtime, pod, Why::SetDeleted));
         match self[id].spec.management {
-            _ if self[id].is_deleted => {}
+            _ if self[id].deletion.is_some() => {}
             crate::api::Management::Daemon => self.sync_daemon_set(runtime, id),
             _ => self.sync_stateful_set(runtime, id),
         }
@@ -204,40 +235,55 @@ impl<A: Application> Cluster<A> {
         self[id].container = container;
     }
 
-    fn wake_controllers(&mut self, now: Time) {
+    /// For a change to one workload's objects, or else to what any may depend on.
+    fn wake_controllers(&mut self, now: Time, workload: Option<WorkloadId>) {
+        let changed = workload.map_or(0..self.workloads.len(), |id| id.0..id.0 + 1);
         for controller in Controller::ALL {
-            if !std::mem::replace(&mut self.is_pass_due[controller as usize], true) {
-                let reaction = self.rng.within(REACTION);
-                self.set_timer(now + reaction, Timer::Pass(controller));
+            let has_work = match controller {
+                Controller::Scheduler => !self.pending.is_empty(),
+                Controller::Claims => self.terminating_claims > 0,
+                Controller::Nodes => self.node_ids().any(|node| self.is_lost(node)),
+                _ => true,
+            };
+            if has_work && !changed.is_empty() {
+                if self.queues[controller as usize].is_empty() {
+                    let reaction = self.rng.within(REACTION);
+                    self.set_timer(now + reaction, Timer::Pass(controller));
+                }
+                self.queues[controller as usize].extend(changed.clone().map(WorkloadId));
             }
         }
     }
 
     /// An API object has changed.
-    fn announce(&mut self, runtime: &mut impl Runtime<A>, event: Event) {
+    fn announce(&mut self, runtime: &mut dyn Runtime<A>, event: Event) {
+        let workload = event.workload();
         runtime.tell(event);
-        self.wake_controllers(runtime.now());
+        self.wake_controllers(runtime.now(), workload);
     }
 
-    fn create_pod(&mut self, runtime: &mut impl Runtime<A>, id: PodId, revision: objects::Revision<A>) {
+    fn create_pod(&mut self, runtime: &mut dyn Runtime<A>, id: PodId, revision: objects::Revision<A>) {
         let is_current = revision == self[id.workload].latest();
         self.slot_mut(id).pod = Some(Pod::new(revision));
+        self.pending.insert(id);
         self.announce(runtime, Event::Pod(id, PodEvent::Created { is_current }));
     }
 
     /// Sets the pod's deletion timestamp. One that no node has goes at once.
-    fn mark_deleted(&mut self, runtime: &mut impl Runtime<A>, id: PodId, why: Why) {
+    fn mark_deleted(&mut self, runtime: &mut dyn Runtime<A>, id: PodId, why: Why) {
         if std::mem::replace(&mut self[id].is_terminating, true) {
             return;
         }
+        self[id].deleted_at = runtime.now();
         self.announce(runtime, Event::Pod(id, PodEvent::Terminating(why)));
         if self[id].node.is_none() {
             self.remove_pod(runtime, id, PodEvent::Gone);
         }
     }
 
-    fn remove_pod(&mut self, runtime: &mut impl Runtime<A>, id: PodId, event: PodEvent) {
+    fn remove_pod(&mut self, runtime: &mut dyn Runtime<A>, id: PodId, event: PodEvent) {
         let pod = self.slot_mut(id).pod.take().expect("the pod exists");
+        self.pending.remove(&id);
         if pod.has_address {
             runtime.kill(id);
             runtime.detach(id);
@@ -247,7 +293,7 @@ impl<A: Application> Cluster<A> {
         self.tell_existence(runtime, id.workload);
     }
 
-    fn tell_existence(&self, runtime: &mut impl Runtime<A>, workload: WorkloadId) {
+    fn tell_existence(&self, runtime: &mut dyn Runtime<A>, workload: WorkloadId) {
         for (index, Slot { pod, .. }) in self[workload].slots.iter().enumerate() {
             let id = PodId { workload, index };
             runtime.set_exists(id, pod.is_some() || self.is_wanted(id));

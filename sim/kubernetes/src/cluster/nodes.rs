@@ -46,14 +46,14 @@ impl Monitor {
 }
 
 impl<A: Application> Cluster<A> {
-    pub(super) fn sync_nodes(&mut self, runtime: &mut impl Runtime<A>) {
+    pub(super) fn sync_nodes(&mut self, runtime: &mut dyn Runtime<A>) {
         let lost: Vec<NodeId> = self.node_ids().filter(|&node| self.is_lost(node)).collect();
         lost.iter().for_each(|&node| self.judge_health(runtime, node));
         lost.iter().for_each(|&node| self.taint(runtime, node));
         lost.iter().for_each(|&node| self.clear(runtime, node));
     }
 
-    fn judge_health(&mut self, runtime: &mut impl Runtime<A>, node: NodeId) {
+    fn judge_health(&mut self, runtime: &mut dyn Runtime<A>, node: NodeId) {
         let (Condition::Ready, Some(since)) = (self.nodes[node.0].condition, self.nodes[node.0].silent_since) else {
             return;
         };
@@ -65,7 +65,7 @@ impl<A: Application> Cluster<A> {
         }
     }
 
-    fn taint(&mut self, runtime: &mut impl Runtime<A>, node: NodeId) {
+    fn taint(&mut self, runtime: &mut dyn Runtime<A>, node: NodeId) {
         let zone = self.zone_of(node);
         let Some(pause) = self.taint_pause(zone).filter(|_| self.nodes[node.0].condition == Condition::Unknown) else {
             return;
@@ -90,7 +90,7 @@ impl<A: Application> Cluster<A> {
     }
 
     /// Evicts the node's pods, and removes those that no kubelet will ever finish.
-    fn clear(&mut self, runtime: &mut impl Runtime<A>, node: NodeId) {
+    fn clear(&mut self, runtime: &mut dyn Runtime<A>, node: NodeId) {
         let now = runtime.now();
         let condition = self.nodes[node.0].condition;
         for id in self.pods_on(node) {

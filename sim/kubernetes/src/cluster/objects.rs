@@ -7,9 +7,10 @@ use churnsim_engine::{Duration, Time};
 use derive_where::derive_where;
 
 use super::claims::Claim;
+use super::config_maps::Mounts;
 use super::nodes::Condition;
 use super::probes::Probes;
-use super::{Cluster, Endpoint, Life};
+use super::{Cluster, Endpoint, Life, Propagation};
 use crate::api::{Application, Budget, Service, Spec, Template};
 
 /// A node, by its place. `n1` is 0.
@@ -65,7 +66,7 @@ pub struct Workload<A: Application> {
     pub restarts: u32,
     /// The last revision that was rolled out to all. Pods below the partition get it.
     pub current: Revision<A>,
-    pub is_deleted: bool,
+    pub deletion: Option<Propagation>,
     pub slots: Vec<Slot<A>>,
     pub budget: Option<Budget>,
     pub services: Vec<Service>,
@@ -76,13 +77,13 @@ pub struct Workload<A: Application> {
 }
 
 impl<A: Application> Workload<A> {
-    pub fn new(spec: Spec<A>) -> Self {
+    pub fn reserved(spec: Spec<A>) -> Self {
         Self {
             current: Revision { template: Arc::clone(&spec.template), restarts: 0 },
+            slots: std::iter::repeat_with(Slot::default).take(spec.replicas).collect(),
             spec,
             restarts: 0,
-            is_deleted: false,
-            slots: Vec::new(),
+            deletion: Some(Propagation::Background),
             budget: None,
             services: Vec::new(),
             endpoints: Vec::new(),
@@ -98,7 +99,7 @@ impl<A: Application> Workload<A> {
 #[derive_where(Default)]
 pub struct Slot<A: Application> {
     pub pod: Option<Pod<A>>,
-    pub claim: Option<Claim>,
+    pub claims: Vec<Claim>,
     pub was_ever_bound: bool,
 }
 
@@ -115,10 +116,16 @@ pub struct Pod<A: Application> {
     pub life: Life,
     /// The pause before the next restart.
     pub back_off: Duration,
+    pub restarts: u32,
     pub probes: Probes,
+    /// Whether the present container has passed its startup probe, or has none.
+    pub has_started: bool,
+    pub mounts: Mounts,
+    pub has_label: bool,
     /// While it is ready: when the controller will count it as available.
     pub available_at: Option<Time>,
     pub is_terminating: bool,
+    pub deleted_at: Time,
     /// Whether its workload has been deleted.
     pub is_orphan: bool,
 }
@@ -151,7 +158,12 @@ impl<A: Application> Pod<A> {
             container: Container::Absent,
             life: Life::default(),
             back_off: Duration::ZERO,
+            restarts: 0,
             probes: Probes::default(),
+            has_started: false,
+            mounts: Mounts::default(),
+            has_label: true,
+            deleted_at: Time::NEVER,
             available_at: None,
             is_terminating: false,
             is_orphan: false,
@@ -160,6 +172,10 @@ impl<A: Application> Pod<A> {
 
     pub fn template(&self) -> &Template<A> {
         &self.revision.template
+    }
+
+    pub fn mounts(&self, claim: &Claim) -> bool {
+        self.template().claims.iter().any(|own| own.name == claim.name)
     }
 
     /// Ready, and not terminating.

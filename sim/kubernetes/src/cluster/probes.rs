@@ -1,4 +1,4 @@
-//! The kubelet's probes. One whose answer cannot have changed rests until there is news, so that idle time has no timers.
+//! The kubelet's probes. One that has come to a result rests until its answer changes, so that idle time has no timers.
 //!
 //! Follows Kubernetes 1.34 `pkg/kubelet/prober/worker.go`.
 
@@ -30,25 +30,32 @@ impl ProbeKind {
 pub type Probes = [(bool, u32); 3];
 
 impl<A: Application> Cluster<A> {
-    /// Call it when something has happened that a probe could see.
-    pub fn wake_probes(&mut self, now: Time) {
-        self.last_news = now;
-        for (id, life, kind) in std::mem::take(&mut self.resting_probes) {
-            if self.pod(id).is_some_and(|pod| pod.life == life) {
-                self.set_next_tick(now, id, kind);
+    /// Call it when something has happened that a probe could see. Those that would now answer otherwise tick again.
+    pub fn wake_probes(&mut self, runtime: &dyn Runtime<A>) {
+        let mut resting = std::mem::take(&mut self.resting_probes);
+        resting.retain(|&(id, life, kind)| {
+            let Some(pod) = self.pod(id).filter(|pod| pod.life == life) else { return false };
+            let probe = kind.of(pod.template()).expect("only a probe that is there rests");
+            let is_unchanged = runtime.passes(id, &probe.check) == pod.probes[kind as usize].0;
+            if !is_unchanged {
+                self.set_next_tick(runtime.now(), id, kind);
             }
-        }
+            is_unchanged
+        });
+        self.resting_probes = resting;
     }
 
-    pub(super) fn start_probes(&mut self, runtime: &mut impl Runtime<A>, id: PodId) {
+    pub(super) fn start_probes(&mut self, runtime: &mut dyn Runtime<A>, id: PodId) {
         self[id].probes = Probes::default();
+        self[id].has_started = false;
         match self[id].template().startup {
             Some(_) => self.set_next_tick(runtime.now(), id, ProbeKind::Startup),
             None => self.end_startup(runtime, id),
         }
     }
 
-    fn end_startup(&mut self, runtime: &mut impl Runtime<A>, id: PodId) {
+    fn end_startup(&mut self, runtime: &mut dyn Runtime<A>, id: PodId) {
+        self[id].has_started = true;
         self.set_next_tick(runtime.now(), id, ProbeKind::Liveness);
         self.set_next_tick(runtime.now(), id, ProbeKind::Readiness);
         if self[id].template().readiness.is_none() {
@@ -65,7 +72,7 @@ impl<A: Application> Cluster<A> {
         self.set_pod_timer(tick, id, PodTimer::Probe(kind));
     }
 
-    pub(super) fn probe(&mut self, runtime: &mut impl Runtime<A>, id: PodId, kind: ProbeKind) {
+    pub(super) fn probe(&mut self, runtime: &mut dyn Runtime<A>, id: PodId, kind: ProbeKind) {
         if kind != ProbeKind::Readiness && matches!(self[id].container, Container::Stopping { .. }) {
             return;
         }
@@ -86,14 +93,14 @@ impl<A: Application> Cluster<A> {
                 return self.stop_container(runtime, id);
             }
         }
-        if is_decided && runtime.now() - self.last_news > probe.period {
+        if is_decided {
             self.resting_probes.push((id, self[id].life, kind));
         } else {
             self.set_next_tick(runtime.now(), id, kind);
         }
     }
 
-    pub(super) fn set_ready(&mut self, runtime: &mut impl Runtime<A>, id: PodId, is_ready: bool) {
+    pub(super) fn set_ready(&mut self, runtime: &mut dyn Runtime<A>, id: PodId, is_ready: bool) {
         if self[id].available_at.is_some() == is_ready {
             return;
         }

@@ -2,7 +2,7 @@
 
 use churnsim_engine::Time;
 
-use super::{Cluster, Container, NodeId, Pod, PodId, Slot, Workload, WorkloadId};
+use super::{Cluster, Container, NodeId, Pod, PodEvent, PodId, Slot, Workload, WorkloadId};
 use crate::api::{Application, Management, Spec, Update};
 
 impl<A: Application> Cluster<A> {
@@ -14,8 +14,12 @@ impl<A: Application> Cluster<A> {
         (0..self.nodes.len()).map(NodeId)
     }
 
+    pub(super) fn slot(&self, id: PodId) -> Option<&Slot<A>> {
+        self.workloads.get(id.workload.0)?.slots.get(id.index)
+    }
+
     pub(super) fn pod(&self, id: PodId) -> Option<&Pod<A>> {
-        self.workloads.get(id.workload.0)?.slots.get(id.index)?.pod.as_ref()
+        self.slot(id)?.pod.as_ref()
     }
 
     pub(super) fn slot_mut(&mut self, id: PodId) -> &mut Slot<A> {
@@ -34,9 +38,9 @@ impl<A: Application> Cluster<A> {
     }
 
     pub(super) fn is_wanted(&self, id: PodId) -> bool {
-        let Workload { spec, is_deleted, .. } = &self[id.workload];
+        let Workload { spec, deletion, .. } = &self[id.workload];
         let lacks_node = || spec.management == Management::Daemon && self.nodes[id.index].is_deleted();
-        !is_deleted && id.index < spec.replicas && !lacks_node()
+        deletion.is_none() && id.index < spec.replicas && !lacks_node()
     }
 
     /// The places in which the workload wants a pod, from the lowest.
@@ -131,7 +135,14 @@ impl<A: Application> Cluster<A> {
             None => Some("is missing, as the controller waits for another pod".to_owned()),
             Some(pod) if pod.is_unschedulable => Some("fits no node".to_owned()),
             Some(Pod { container: Container::BackOff(why), .. }) => Some(format!("is in a crash loop: {why}")),
+            Some(pod) if pod.container == Container::Creating && self.lacks_config_map(pod) => {
+                Some(PodEvent::MountFailed.to_string())
+            }
             Some(_) => None,
         }
+    }
+
+    fn lacks_config_map(&self, pod: &Pod<A>) -> bool {
+        pod.template().config_maps.iter().any(|name| self.config_map(name).is_none())
     }
 }

@@ -18,7 +18,7 @@ enum Pass {
 }
 
 impl<A: Application> Cluster<A> {
-    pub(super) fn sync_stateful_set(&mut self, runtime: &mut impl Runtime<A>, set: WorkloadId) {
+    pub(super) fn sync_stateful_set(&mut self, runtime: &mut dyn Runtime<A>, set: WorkloadId) {
         if self.create_missing(runtime, set) == Pass::GoesOn && self.delete_surplus(runtime, set) == Pass::GoesOn {
             self.roll(runtime, set);
         }
@@ -32,13 +32,13 @@ impl<A: Application> Cluster<A> {
         self[set].spec.management == Management::OrderedReady
     }
 
-    fn create_missing(&mut self, runtime: &mut impl Runtime<A>, set: WorkloadId) -> Pass {
+    fn create_missing(&mut self, runtime: &mut dyn Runtime<A>, set: WorkloadId) -> Pass {
         if self.is_backing_off(runtime, set) {
             return Pass::Ends;
         }
         for id in Vec::from_iter(self.wanted(set)) {
             let is_pending = self.pod(id).is_none_or(|pod| pod.node.is_none());
-            if is_pending && self.provide_claim(runtime, id) && self.pod(id).is_none() {
+            if is_pending && self.provide_claims(runtime, id) && self.pod(id).is_none() {
                 let revision = if self.is_held(id) { self[set].current.clone() } else { self[set].latest() };
                 self.create_pod(runtime, id, revision);
             }
@@ -50,7 +50,7 @@ impl<A: Application> Cluster<A> {
     }
 
     /// A pod of an earlier set of that name makes the creation fail, and its going does not wake this set.
-    fn is_backing_off(&mut self, runtime: &impl Runtime<A>, set: WorkloadId) -> bool {
+    fn is_backing_off(&mut self, runtime: &dyn Runtime<A>, set: WorkloadId) -> bool {
         let now = runtime.now();
         if self[set].retry.is_some_and(|(time, _)| now < time) {
             return true;
@@ -59,12 +59,12 @@ impl<A: Application> Cluster<A> {
         let pause = self[set].retry.map_or(RETRY[0], |(_, last)| (last * 2).min(RETRY[1]));
         self[set].retry = is_name_taken.then_some((now + pause, pause));
         if is_name_taken {
-            self.set_timer(now + pause, Timer::Pass(super::Controller::Workloads));
+            self.set_timer(now + pause, Timer::Retry(set));
         }
         is_name_taken
     }
 
-    fn delete_surplus(&mut self, runtime: &mut impl Runtime<A>, set: WorkloadId) -> Pass {
+    fn delete_surplus(&mut self, runtime: &mut dyn Runtime<A>, set: WorkloadId) -> Pass {
         let surplus: Vec<PodId> = self.pods_of(set).rev().map(|(id, _)| id).filter(|&id| !self.is_wanted(id)).collect();
         let first_unhealthy = surplus.iter().copied().rfind(|&id| !self.is_ready(id));
         for id in surplus {
@@ -79,7 +79,7 @@ impl<A: Application> Cluster<A> {
         Pass::GoesOn
     }
 
-    fn roll(&mut self, runtime: &mut impl Runtime<A>, set: WorkloadId) {
+    fn roll(&mut self, runtime: &mut dyn Runtime<A>, set: WorkloadId) {
         let Update::Rolling { max_unavailable, .. } = self[set].spec.update else { return };
         let from_the_top: Vec<PodId> = self.wanted(set).rev().filter(|&id| !self.is_held(id)).collect();
         let is_old = |id: &PodId| self.is_alive(*id) && !self.is_up_to_date(*id);

@@ -15,7 +15,9 @@ use churnsim_scenario::{Caveat, Node, Result, SettingGroup};
 
 pub use self::container::{Container, HOST_IP, NODE_NAME, POD_IP, POD_NAME};
 pub(crate) use self::objects::Objects;
+pub use self::placement::toleration;
 pub use self::probe::Handler;
+pub use self::revision::digest as revision;
 use crate::api::{Budget, Service, Spec};
 use crate::{Hosted, Role};
 

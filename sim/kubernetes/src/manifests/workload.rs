@@ -7,7 +7,10 @@ use churnsim_scenario::{Caveat, Node, Result, limits};
 
 use super::unread::{self, Unread};
 use super::{Container, Objects, Part, container, count_at, labels, need_at, placement, probe, revision, text_at};
-use crate::api::{Amount, Bound, Budget, Management, Retention, Service, Spec, Template, Update};
+use crate::api::{
+    Amount, Bound, Budget, ClaimUse, Management, Placement, Provisioner, Retention, Selector, Service, Spec, Storage,
+    Template, Update,
+};
 use crate::{Hosted, Role};
 
 const DEFAULT_GRACE_PERIOD: u32 = 30;
@@ -68,7 +71,7 @@ pub fn read<S: Hosted>(objects: &Objects, workload: &Node, role: Role, client_no
                 .flatten()
                 .fold(Digest::default().with(management as u64), |all, it| all.with(it.value())),
         },
-        budget: read_budget(objects, own_labels)?,
+        budget: read_budget(objects, own_labels, selector_of(role))?,
         services: if role == Role::Server {
             read_services::<S>(objects, workload, own_labels, &mut caveats)?
         } else {
@@ -98,20 +101,31 @@ fn read_template<S: Hosted>(
     caveats.extend(unread::refusals(pod, &container).into_iter().chain(container.caveats.take()));
     let grace_period = count_at(pod, "terminationGracePeriodSeconds")?.unwrap_or(DEFAULT_GRACE_PERIOD);
     let data = container.data_mount(&reading.data_directory)?;
+    let probe = |key| probe::read_of_container(&container, key);
+    let storage = container::storage(workload, data)?;
+    let claim = ClaimUse { name: text_at(data, "name").into(), provisioner: Provisioner::StatefulSet };
+    let placement = placement::read(pod, need_at(template, "metadata.labels")?)?;
     let template = Template {
         revision: revision::digest(template).unwrap_or_default(),
-        startup: probe::read(&container, "startupProbe")?,
-        liveness: probe::read(&container, "livenessProbe")?,
-        readiness: probe::read(&container, "readinessProbe")?,
+        startup: probe("startupProbe")?,
+        liveness: probe("livenessProbe")?,
+        readiness: probe("readinessProbe")?,
         pre_stop,
         grace_period: Duration::secs(grace_period.into()),
-        placement: placement::read(pod, need_at(template, "metadata.labels")?)?,
-        storage: container::storage(workload, data)?,
+        placement: Placement { among: selector_of(role), ..placement },
+        storage,
+        claims: Vec::from_iter((storage == Storage::Claim).then_some(claim)),
+        config_maps: Vec::new(),
         address: reading.address,
         toleration: if role == Role::Client { None } else { placement::toleration(pod)? },
         program: reading.program,
     };
     Ok((template, Unread::of(objects, workload, &container, data)?))
+}
+
+/// A rule that selects one of a workload's pods selects just that workload's.
+fn selector_of(role: Role) -> Selector {
+    Selector(Digest::default().with(role as u64))
 }
 
 fn read_amount(node: &Node) -> Result<Amount> {
@@ -139,7 +153,7 @@ fn read_update(spec: &Node) -> Result<Update> {
     spec.at("updateStrategy.type").map_or(Ok(rolling), |kind| kind.choice(&kinds))
 }
 
-fn read_budget(objects: &Objects, own_labels: &Node) -> Result<Option<Budget>> {
+fn read_budget(objects: &Objects, own_labels: &Node, among: Selector) -> Result<Option<Budget>> {
     let mut found = None;
     for object in objects.of_kind("PodDisruptionBudget") {
         let spec = object.need("spec")?;
@@ -152,7 +166,7 @@ fn read_budget(objects: &Objects, own_labels: &Node) -> Result<Option<Budget>> {
             _ => return Err(spec.error("a budget needs either `maxUnavailable` or `minAvailable`")),
         };
         let lets_unready_go = text_at(spec, "unhealthyPodEvictionPolicy") == "AlwaysAllow";
-        if found.replace(Budget { bound, lets_unready_go }).is_some() {
+        if found.replace(Budget { among, bound, lets_unready_go }).is_some() {
             return Err(object.error("a second budget selects these pods, so that Kubernetes would evict none"));
         }
     }

@@ -2,24 +2,40 @@
 
 use std::collections::BTreeMap;
 
-use churnsim_engine::{Fact, HostId, Ip, Key, Power, Record, Rng, fact};
+use churnsim_engine::{Duration, Fact, HostId, Ip, Key, Power, Rng, fact};
 use churnsim_scenario::{Change, World};
 
 use super::block::Addresses;
-use crate::api::{Address, Template};
+use crate::api::{Address, Application, Template};
 use crate::cluster::{Event, NodeId, PodEvent, PodId, Runtime, Why, WorkloadId};
-use crate::{Hosted, Launch, Role};
+use crate::tenant::Program;
+use crate::{Launch, Tenant, Watched};
 
 /// The facts' names for the last decision on a pod, and for the last pod that turned ready or unready.
 const POD: &str = "pod";
 const READINESS: &str = "readiness";
 
+/// Which hosts stand for which pods.
+pub enum Places {
+    /// All are known beforehand.
+    Planned {
+        /// By the order in which the workloads are first applied, and then by place.
+        pods: Vec<Vec<HostId>>,
+        /// The name of the first, whose pods alone have names that last.
+        first_set: String,
+    },
+    /// Each workload has one pod, and is named by the handle of that pod's host.
+    ByName,
+}
+
 /// What a run keeps of its hosts.
 pub struct Machines {
-    /// By role, and then by place.
-    pub pods: [Vec<HostId>; 2],
+    /// By workload, and then by place.
+    pods: Vec<Vec<HostId>>,
+    /// The same, by host.
+    places: Vec<Option<PodId>>,
     pub nodes: Vec<HostId>,
-    set_name: String,
+    first_set: Option<String>,
     policy: Addresses,
     /// Each pod's last node and address.
     sandboxes: BTreeMap<PodId, (NodeId, Ip)>,
@@ -31,28 +47,41 @@ pub struct Machines {
 }
 
 impl Machines {
-    pub fn new(pods: [Vec<HostId>; 2], nodes: Vec<HostId>, set_name: &str, policy: Addresses, rng: Rng) -> Self {
-        Self {
-            pods,
+    pub fn new(places: Places, nodes: Vec<HostId>, policy: Addresses, rng: Rng) -> Self {
+        let mut machines = Self {
+            pods: Vec::new(),
+            places: Vec::new(),
             nodes,
-            set_name: set_name.to_owned(),
+            first_set: None,
             policy,
             sandboxes: BTreeMap::new(),
             node_addresses: BTreeMap::new(),
             free_addresses: Vec::new(),
             published: BTreeMap::new(),
             rng,
+        };
+        if let Places::Planned { pods, first_set } = places {
+            machines.first_set = Some(first_set);
+            pods.into_iter().for_each(|hosts| machines.add_workload(hosts));
         }
+        machines
     }
 
-    /// The servers are applied first, so a workload's number is its role's.
+    fn add_workload(&mut self, hosts: Vec<HostId>) {
+        let workload = WorkloadId(self.pods.len());
+        for (index, host) in hosts.iter().enumerate() {
+            self.places.resize(self.places.len().max(host.index() + 1), None);
+            self.places[host.index()] = Some(PodId { workload, index });
+        }
+        self.pods.push(hosts);
+    }
+
     pub fn host(&self, pod: PodId) -> HostId {
         self.pods[pod.workload.0][pod.index]
     }
 
     pub fn pod(&self, host: HostId) -> Option<PodId> {
-        let place = |role: Role| self.pods[role as usize].binary_search(&host).ok();
-        Role::BOTH.into_iter().find_map(|role| Some(PodId { workload: WorkloadId(role as usize), index: place(role)? }))
+        *self.places.get(host.index())?
     }
 
     pub fn node(&self, host: HostId) -> Option<NodeId> {
@@ -61,12 +90,12 @@ impl Machines {
 }
 
 /// The machines at work on a world.
-pub struct Ground<'a, S: Hosted> {
+pub struct Ground<'a, S: Tenant> {
     pub machines: &'a mut Machines,
     pub world: &'a mut World<S>,
 }
 
-impl<S: Hosted> Ground<'_, S> {
+impl<S: Tenant> Ground<'_, S> {
     fn record(&mut self, pod: PodId, event: &PodEvent) {
         let host = self.machines.host(pod);
         fact!(self.world.sim.log_of(host), {
@@ -81,6 +110,7 @@ impl<S: Hosted> Ground<'_, S> {
             };
             // The system's own facts read what steps have done to a host, and these take the place of steps.
             let effects = match event {
+                PodEvent::Labelled(_) => Vec::new(),
                 PodEvent::Ready | PodEvent::Unready => vec![Key::shared(READINESS)],
                 _ => vec![Key::kept(host, POD), Key::steps_on(host)],
             };
@@ -89,7 +119,7 @@ impl<S: Hosted> Ground<'_, S> {
     }
 }
 
-impl<S: Hosted> Runtime<S> for Ground<'_, S> {
+impl<S: Tenant> Runtime<S::Pods> for Ground<'_, S> {
     fn now(&self) -> churnsim_engine::Time {
         self.world.sim.now()
     }
@@ -100,7 +130,7 @@ impl<S: Hosted> Runtime<S> for Ground<'_, S> {
     }
 
     /// The host has had an address that nobody knows since its last pod went.
-    fn attach(&mut self, pod: PodId, node: NodeId, template: &Template<S>) {
+    fn attach(&mut self, pod: PodId, node: NodeId, template: &Template<S::Pods>) {
         let host = self.machines.host(pod);
         let Machines { node_addresses, free_addresses, policy, rng, .. } = &mut *self.machines;
         let fresh = self.world.sim.hosts()[host].identity.ip;
@@ -125,12 +155,12 @@ impl<S: Hosted> Runtime<S> for Ground<'_, S> {
             let is_of_node = self.machines.node_addresses.values().any(|&address| address == ip);
             self.machines.free_addresses.extend((!is_of_node).then_some(ip));
         }
-        self.world.sim.kill(host);
+        S::kill(self.world, host);
     }
 
-    fn start(&mut self, pod: PodId, program: &S::Program, latest: &S::Program) -> Result<(), String> {
-        let is_server = pod.workload.0 == Role::Server as usize;
-        let pod_name = is_server.then(|| format!("{}-{}", self.machines.set_name, pod.index));
+    fn start(&mut self, pod: PodId, program: &Program<S>, latest: &Program<S>) -> Result<(), String> {
+        let set = self.machines.first_set.as_ref().filter(|_| pod.workload == WorkloadId(0));
+        let pod_name = set.map(|set| format!("{set}-{}", pod.index));
         let node_name = &super::node_handle(self.machines.sandboxes[&pod].0.0);
         S::launch(self.world, self.machines.host(pod), Launch { program, latest, pod_name, node_name })
     }
@@ -140,7 +170,7 @@ impl<S: Hosted> Runtime<S> for Ground<'_, S> {
     }
 
     /// A frozen process does nothing about it.
-    fn terminate(&mut self, pod: PodId, program: &S::Program) {
+    fn terminate(&mut self, pod: PodId, program: &Program<S>) {
         let host = self.machines.host(pod);
         if self.world.sim.hosts()[host].power == Power::Running {
             S::terminate(self.world, host, program);
@@ -148,37 +178,46 @@ impl<S: Hosted> Runtime<S> for Ground<'_, S> {
     }
 
     fn kill(&mut self, pod: PodId) {
-        self.world.sim.kill(self.machines.host(pod));
+        S::kill(self.world, self.machines.host(pod));
     }
 
-    fn wipe(&mut self, pod: PodId) {
-        let host = self.machines.host(pod);
-        *self.world.sim.disk_mut(host) = Default::default();
-        self.world.sim.hosts_mut().set_id(host, None);
-        S::note_wipe(self.world, host);
+    fn teardown(&self, pod: PodId) -> Duration {
+        S::teardown(self.world, self.machines.host(pod))
     }
 
-    fn passes(&self, pod: PodId, check: &S::Check) -> bool {
+    fn mount(&mut self, pod: PodId, configs: &[&<S::Pods as Application>::Config]) {
+        S::mount(self.world, self.machines.host(pod), configs);
+    }
+
+    fn wipe(&mut self, pod: PodId, claim: Option<&str>) {
+        S::wipe(self.world, self.machines.host(pod), claim);
+    }
+
+    fn passes(&self, pod: PodId, check: &<S::Pods as Application>::Check) -> bool {
         let host = self.machines.host(pod);
         self.world.sim.running(host).is_some() && S::passes(self.world, host, check)
     }
 
-    /// A pod's search list completes the shorter forms of `NAME.NAMESPACE.svc`.
     fn publish(&mut self, name: &str, pods: &[PodId]) {
         let addresses: Vec<Ip> = pods.iter().map(|pod| self.machines.sandboxes[pod].1).collect();
         if self.machines.published.get(name) == Some(&addresses) {
             return;
         }
-        let shorter = std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0)).take(3);
-        for form in shorter.chain([&*format!("{name}.cluster.local")]) {
-            self.world.sim.dns_mut().set(form, Record::Pinned(addresses.clone()));
-        }
+        S::publish(self.world, name, &addresses);
         self.machines.published.insert(name.to_owned(), addresses);
     }
 
     fn tell(&mut self, event: Event) {
         match event {
-            Event::Pod(pod, event) => self.record(pod, &event),
+            Event::Created(workload, name) if workload.0 == self.machines.pods.len() => {
+                let host = self.world.sim.hosts().find(&name).expect("the workload is named after its host");
+                return self.machines.add_workload(vec![host]);
+            }
+            Event::Created(..) => return,
+            Event::Pod(pod, event) => {
+                self.record(pod, &event);
+                S::watch(self.world, self.machines.host(pod), Watched::Pod(&event));
+            }
             Event::Node(node, event) => {
                 let host = self.machines.nodes[node.0];
                 fact!(self.world.sim.log_of(host), {
@@ -189,7 +228,10 @@ impl<S: Hosted> Runtime<S> for Ground<'_, S> {
                 });
             }
             Event::Applied(_) | Event::Deadline => {}
-            Event::Endpoints(..) => return,
+            Event::Endpoints(workload, endpoints) => {
+                let first = self.machines.pods[workload.0].first();
+                return first.into_iter().for_each(|&host| S::watch(self.world, host, Watched::Endpoints(&endpoints)));
+            }
         }
         self.world.note(Change::Major);
     }

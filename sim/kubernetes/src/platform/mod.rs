@@ -1,132 +1,21 @@
 //! The cluster as scenarios see it: its block, its words, and the hosts that stand for its pods and nodes.
 
-mod apply;
 mod block;
 mod commands;
 mod machines;
 mod supervisor;
 mod verbs;
 
-use churnsim_engine::Duration;
-use churnsim_scenario::{
-    Cue, Done, Failure, Node, Platform, PlatformKind, Reader, Repertoire, Result, Script, SettingGroup, Supervisor,
-    Target, World,
-};
+pub use self::block::{BLOCK, ClusterSpec};
+pub use self::commands::kubectl;
+pub use self::machines::Places;
+pub use self::supervisor::Run;
+pub use self::verbs::Words;
 
-use self::block::Addresses;
-use self::supervisor::Run;
-use crate::api::Update;
-use crate::cluster::Setup;
-use crate::manifests::{Objects, Release, SETTINGS};
-use crate::{Hosted, Role};
+/// What the model of the cluster rests on.
+pub const EVIDENCE: &str = "controllers checked on 1.34, kubelet from source";
 
-/// How long the boot may take.
-const BOOT_PATIENCE: Duration = Duration::mins(30);
-/// `explore` acts on the first so many pods and nodes.
-const MOST_TARGETS: usize = 12;
-
-/// The `kubernetes` block of a scenario, for the system `S`.
-pub struct Kubernetes<S: Hosted> {
-    version: String,
-    setup: Setup,
-    addresses: Addresses,
-    /// On how many nodes a DaemonSet runs.
-    client_nodes: usize,
-    objects: Objects,
-    release: Release<S>,
-}
-
-fn node_handle(index: usize) -> String {
+/// `n1`, for 0.
+pub fn node_handle(index: usize) -> String {
     format!("n{}", index + 1)
-}
-
-impl<S: Hosted> Kubernetes<S> {
-    /// What a system names as its `PLATFORM`.
-    pub const KIND: PlatformKind<S> = PlatformKind {
-        key: "kubernetes",
-        block: block::BLOCK,
-        verbs: Self::VERBS,
-        conditions: Self::CONDITIONS,
-        refused_verbs: verbs::REFUSED,
-        read: block::read,
-    };
-
-    /// Makes known the hosts of that many pods, and their names.
-    fn declare_pods(&self, reader: &mut Reader<S>, role: Role, count: usize, place: &Node) -> Result<()> {
-        for index in 0..count {
-            reader.declare(role.handle(index), place)?;
-            if role == Role::Server {
-                reader.declare_alias(format!("{}-{index}", self.release.servers.spec.name), role.handle(index));
-            }
-        }
-        Ok(())
-    }
-}
-
-impl<S: Hosted> Platform<S> for Kubernetes<S> {
-    fn summary(&self) -> String {
-        format!("Kubernetes {}", self.version)
-    }
-
-    fn evidence(&self) -> &'static str {
-        "controllers checked on 1.34, kubelet from source"
-    }
-
-    fn settings(&self) -> &'static [SettingGroup] {
-        SETTINGS
-    }
-
-    fn prepare(&self, reader: &mut Reader<S>, block: &Node) -> Result<()> {
-        (0..self.setup.nodes).for_each(|index| reader.declare_machine(node_handle(index)));
-        *reader.memories() = vec![Some(self.objects.to_tree(block))];
-        for (role, part) in self.release.parts() {
-            self.declare_pods(reader, role, part.spec.replicas, block)?;
-            part.caveats.iter().for_each(|caveat| reader.caveat(caveat.clone()));
-        }
-        Ok(())
-    }
-
-    fn repertoire(&self) -> Repertoire {
-        let replicas = self.release.count(Role::Server);
-        let target = |role, node: String| Target { role, words: vec![("$node", node)] };
-        let pods = |role: Role| (0..self.release.count(role).min(MOST_TARGETS)).map(move |index| role.handle(index));
-        let sizes =
-            [("$replicas", replicas), ("$more_replicas", replicas + 2)].map(|(word, it)| (word, it.to_string()));
-        let mut targets = vec![Target { role: "cluster", words: sizes.into() }];
-        targets.extend(pods(Role::Server).filter(|_| replicas >= 3).map(|pod| target("server", pod)));
-        targets.extend(pods(Role::Client).map(|pod| target("client", pod)));
-        let rolling = self.release.parts().filter(|(_, part)| matches!(part.spec.update, Update::Rolling { .. }));
-        let word = |role| if role == Role::Server { "servers" } else { "clients" };
-        targets.extend(rolling.map(|(role, _)| target("workload", word(role).to_owned())));
-        let nodes = (0..self.setup.nodes.min(MOST_TARGETS)).filter(|_| replicas >= 3);
-        targets.extend(nodes.map(|index| target("node", node_handle(index))));
-        Repertoire { moves: include_str!("moves.yaml"), targets, sizes: Vec::new() }
-    }
-
-    fn install(&self, world: &mut World<S>, handles: &[String]) -> Box<dyn Supervisor<S>> {
-        Box::new(Run::start(self, world, handles))
-    }
-
-    fn boot<'a>(&'a self, cue: &'a Cue<'_, S>) -> Script<'a, Done> {
-        Box::pin(async move {
-            let boot = async {
-                S::set_up(cue).await?;
-                cue.until(|world| Run::of(world).obstacles().next().is_none()).await;
-                Ok(())
-            };
-            let booted = cue.within(BOOT_PATIENCE, boot).await.flatten();
-            let world = cue.world();
-            let obstacle = Run::of(&world).obstacles().next();
-            let explain = |(host, why)| Failure::Refused(format!("{} {why}", world.handle(host)));
-            booted.map_err(|failure| obstacle.map_or(failure, explain))
-        })
-    }
-
-    fn follow_up(&self, cue: &Cue<'_, S>) {
-        let unfinished = Run::of(&cue.world()).unfinished_work();
-        for (host, why) in unfinished {
-            let handle = cue.world().handle(host).to_owned();
-            cue.fail_follow_up(Some(host), format!("the pod {handle} {why}"));
-        }
-    }
 }

@@ -1,62 +1,60 @@
 //! The cluster in one run.
 
 use churnsim_engine::{HostId, Rng, Time};
-use churnsim_scenario::{Layout, News, Supervisor, World};
+use churnsim_scenario::{Cue, Layout, News, Supervisor, World};
 use serde_json::{Value, json};
 
-use super::apply::apply_part;
-use super::machines::{Ground, Machines};
-use super::{Kubernetes, node_handle};
-use crate::cluster::{Cluster, PodId};
-use crate::{Hosted, Role};
+use super::machines::{Ground, Machines, Places};
+use super::{ClusterSpec, node_handle};
+use crate::Tenant;
+use crate::cluster::{Cluster, PodId, Runtime, Setup};
 
-pub struct Run<S: Hosted> {
-    pub cluster: Cluster<S>,
-    pub machines: Machines,
+/// The cluster of one run, and the hosts that stand for its pods and nodes.
+pub struct Run<S: Tenant> {
+    /// Its objects.
+    pub cluster: Cluster<S::Pods>,
+    pub(super) machines: Machines,
     seen_disturbances: u64,
 }
 
-impl<S: Hosted> Run<S> {
-    /// Adds the hosts that the system has not, and applies the manifests. A host exists only while its pod is wanted.
-    pub fn start(platform: &Kubernetes<S>, world: &mut World<S>, handles: &[String]) -> Self {
-        let pods = Role::BOTH.map(|role| {
-            let own = (0..).map(|index| role.handle(index)).take_while(|handle| handles.contains(handle));
-            let host =
-                |handle: String| world.sim.hosts().find(&handle).unwrap_or_else(|| S::add_host(world, role, &handle));
-            own.map(host).collect::<Vec<_>>()
-        });
-        let nodes: Vec<HostId> =
-            (0..platform.setup.nodes).map(|index| world.sim.add_host(&node_handle(index))).collect();
-        let unwanted = Role::BOTH.into_iter().flat_map(|role| &pods[role as usize][platform.release.count(role)..]);
-        unwanted.chain(&nodes).for_each(|&host| world.sim.destroy(host));
+impl<S: Tenant> Run<S> {
+    /// A cluster of so many nodes, to which nothing has been applied.
+    pub fn new(spec: &ClusterSpec, nodes: usize, places: Places, world: &mut World<S>) -> Self {
+        let hosts: Vec<HostId> = (0..nodes).map(|index| world.sim.add_host(&node_handle(index))).collect();
+        hosts.iter().for_each(|&host| world.sim.destroy(host));
         let rng = |purpose| Rng::new(world.sim.seed(), purpose, [0, 0]);
-        let mut run = Self {
-            cluster: Cluster::new(platform.setup, rng("kubernetes")),
-            machines: Machines::new(
-                pods,
-                nodes,
-                &platform.release.servers.spec.name,
-                platform.addresses,
-                rng("addresses"),
-            ),
+        Self {
+            cluster: Cluster::new(Setup { nodes, ..spec.setup }, rng("kubernetes")),
+            machines: Machines::new(places, hosts, spec.addresses, rng("addresses")),
             seen_disturbances: 0,
-        };
-        let ground = &mut Ground { machines: &mut run.machines, world };
-        for (_, part) in platform.release.parts() {
-            apply_part(&mut run.cluster, ground, part, part.spec.clone()).expect("a new workload is not refused");
         }
-        run
     }
 
+    /// That of a world.
     pub fn of(world: &World<S>) -> &Self {
         world.supervisor()
     }
 
-    /// Gives the cluster a command.
-    pub fn command<T>(world: &mut World<S>, command: impl FnOnce(&mut Cluster<S>, &mut Ground<S>) -> T) -> T {
-        world.with_supervisor(|run: &mut Self, world| {
-            command(&mut run.cluster, &mut Ground { machines: &mut run.machines, world })
-        })
+    /// The place of the host's pods, once it has one.
+    pub fn pod(&self, host: HostId) -> Option<PodId> {
+        self.machines.pod(host)
+    }
+
+    /// Gives the cluster a command, before the world has it.
+    pub fn act<T>(
+        &mut self,
+        world: &mut World<S>,
+        command: impl FnOnce(&mut Cluster<S::Pods>, &mut dyn Runtime<S::Pods>) -> T,
+    ) -> T {
+        command(&mut self.cluster, &mut Ground { machines: &mut self.machines, world })
+    }
+
+    /// Gives the world's cluster a command.
+    pub fn command<T>(
+        world: &mut World<S>,
+        command: impl FnOnce(&mut Cluster<S::Pods>, &mut dyn Runtime<S::Pods>) -> T,
+    ) -> T {
+        world.with_supervisor(|run: &mut Self, world| run.act(world, command))
     }
 
     /// The wanted pods, apart from those that a step has taken down with their node.
@@ -70,8 +68,16 @@ impl<S: Hosted> Run<S> {
         self.expected_pods().filter_map(|pod| Some((self.machines.host(pod), self.cluster.obstacle(pod)?)))
     }
 
-    /// The same, and each pod at which a rollout has not arrived.
-    pub fn unfinished_work(&self) -> Vec<(HostId, String)> {
+    /// Reports those, and each pod at which a rollout has not arrived.
+    pub fn follow_up(cue: &Cue<'_, S>) {
+        let unfinished = Self::of(&cue.world()).unfinished_work();
+        for (host, why) in unfinished {
+            let handle = cue.world().handle(host).to_owned();
+            cue.fail_follow_up(Some(host), format!("the pod {handle} {why}"));
+        }
+    }
+
+    fn unfinished_work(&self) -> Vec<(HostId, String)> {
         let waiting = self.expected_pods().filter(|&pod| self.cluster.awaits_update(pod));
         let stalled =
             waiting.map(|pod| (self.machines.host(pod), "is out of date, as its rollout has stalled".to_owned()));
@@ -79,16 +85,15 @@ impl<S: Hosted> Run<S> {
     }
 }
 
-impl<S: Hosted> Supervisor<S> for Run<S> {
+impl<S: Tenant> Supervisor<S> for Run<S> {
     fn run(&mut self, world: &mut World<S>, news: News) {
         let disturbances = world.sim.disturbances();
-        let now = world.sim.now();
         let ground = &mut Ground { machines: &mut self.machines, world };
         if std::mem::replace(&mut self.seen_disturbances, disturbances) != disturbances {
             self.cluster.notice_exits(ground);
         }
         if news == News::Some {
-            self.cluster.wake_probes(now);
+            self.cluster.wake_probes(ground);
         }
         self.cluster.run(ground);
     }
@@ -106,7 +111,7 @@ impl<S: Hosted> Supervisor<S> for Run<S> {
     }
 }
 
-impl<S: Hosted> Layout for Run<S> {
+impl<S: Tenant> Layout for Run<S> {
     fn machines(&self) -> &[HostId] {
         &self.machines.nodes
     }

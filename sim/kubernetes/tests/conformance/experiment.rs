@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use churnsim_engine::{Digest, Duration, DurationRange, Rng, Time};
 use churnsim_kubernetes::api::*;
-use churnsim_kubernetes::cluster::{Cluster, Gate, NodeId, PodId, Runtime, Setup, Volumes, WorkloadId};
+use churnsim_kubernetes::cluster::{Cluster, Gate, NodeId, PodId, Propagation, Runtime, Setup, Volumes, WorkloadId};
 
 use crate::stand_in::StandIn;
 use crate::{Row, events};
@@ -71,6 +71,10 @@ fn template(name: &str, image: &str, revision: &str) -> Arc<Template<StandIn>> {
         grace_period: Duration::secs(30),
         placement: Placement { one_per_node: is_spread, ..Placement::default() },
         storage: if has_claims { Storage::Claim } else { Storage::EmptyDir },
+        claims: Vec::from_iter(
+            has_claims.then(|| ClaimUse { name: "d".into(), provisioner: Provisioner::StatefulSet }),
+        ),
+        config_maps: Vec::new(),
         address: Address::OfPod,
         toleration: Some(Duration::mins(5)),
     })
@@ -137,9 +141,14 @@ impl<'a> Experiment<'a> {
         let Self { name, cluster, stand_in, .. } = self;
         cluster.apply(stand_in, self.spec.clone()).unwrap();
         let spare = Amount::Count(usize::from(*name != "pdb-zero"));
-        let budget = Budget { bound: Bound::MaxUnavailable(spare), lets_unready_go: name.contains("always-allow") };
+        let budget = Budget {
+            among: Selector::default(),
+            bound: Bound::MaxUnavailable(spare),
+            lets_unready_go: name.contains("always-allow"),
+        };
         cluster.set_budget(SET, Some(budget));
-        cluster.set_services(stand_in, SET, stand_in.services.clone());
+        let services = stand_in.services.clone();
+        cluster.set_services(stand_in, SET, services);
     }
 
     fn run_until(&mut self, end: Time) {
@@ -194,11 +203,11 @@ impl<'a> Experiment<'a> {
                 } else {
                     stand_in.failing.remove(&pod(name))
                 };
-                cluster.wake_probes(stand_in.now);
+                cluster.wake_probes(stand_in);
             }
-            ["delete", "the", "set", ..] => cluster.delete_workload(stand_in, SET).unwrap(),
+            ["delete", "the", "set", ..] => cluster.delete_workload(stand_in, SET, Propagation::Background).unwrap(),
             ["delete", "the", "Node"] => cluster.delete_node(stand_in, nodes[0]).unwrap(),
-            ["delete", "claim", name] => cluster.delete_claim(stand_in, pod(name)).unwrap(),
+            ["delete", "claim", name] => cluster.delete_claims(stand_in, pod(name), None).unwrap(),
             ["delete", name] => cluster.delete_pod(stand_in, pod(name)).unwrap(),
             ["force-delete", name] => cluster.force_delete_pod(stand_in, pod(name)).unwrap(),
             ["evict", name] => {

@@ -27,6 +27,7 @@ pub struct StandIn {
 impl Application for StandIn {
     type Program = String;
     type Check = ();
+    type Config = ();
 }
 
 impl StandIn {
@@ -54,10 +55,10 @@ impl StandIn {
                 }
                 self.note(name, "gone");
             }
-            PodEvent::ClaimCreated => self.note(claim, "created"),
-            PodEvent::ClaimTerminating => self.note(claim, "terminating"),
-            PodEvent::ClaimGone => self.note(claim, "gone"),
-            PodEvent::Bound(_) | PodEvent::Unhealthy(_) | PodEvent::Crashed(_) | PodEvent::Killed => {}
+            PodEvent::ClaimCreated(_) => self.note(claim, "created"),
+            PodEvent::ClaimTerminating(_) => self.note(claim, "terminating"),
+            PodEvent::ClaimGone(_) => self.note(claim, "gone"),
+            _ => {}
         }
     }
 
@@ -114,7 +115,7 @@ impl Runtime<Self> for StandIn {
         self.exits.remove(&pod);
     }
 
-    fn wipe(&mut self, _: PodId) {}
+    fn wipe(&mut self, _: PodId, _: Option<&str>) {}
 
     fn passes(&self, pod: PodId, (): &()) -> bool {
         self.running[&pod] != "bad" && !self.failing.contains(&pod)
@@ -128,7 +129,7 @@ impl Runtime<Self> for StandIn {
             Event::Node(_, NodeEvent::Unknown) => self.note("node", "Ready=Unknown"),
             Event::Node(_, NodeEvent::Deleted) => self.note("node", "gone"),
             Event::Endpoints(_, endpoints) => self.note_endpoints(endpoints),
-            Event::Node(..) | Event::Applied(_) | Event::Deadline => {}
+            Event::Node(..) | Event::Created(..) | Event::Applied(_) | Event::Deadline => {}
         }
     }
 }

@@ -24,9 +24,18 @@ struct Expr {
     /// Only the nodes that the text mentions are built for an evaluation.
     reads_all: bool,
     handles: Vec<String>,
+    /// The handles that it may look up in `nodes`.
+    keys: Vec<String>,
     bound: Vec<(String, Nodes)>,
     /// Its words, unless it may print a state.
     fields: Option<Vec<String>>,
+}
+
+impl Expr {
+    /// Whether the error is only that a host which it looks up does not exist at this time.
+    fn misses_host(&self, error: &EvalAltResult) -> bool {
+        matches!(error.unwrap_inner(), EvalAltResult::ErrorPropertyNotFound(name, _) if self.keys.contains(name))
+    }
 }
 
 /// What each expression last read in one run, and what it came to. Most changes are to nothing that it reads.
@@ -100,6 +109,7 @@ impl Exprs {
             Some(Expr {
                 ast: errors.keep(ast)?,
                 reads_all: mentions(&text, NODES),
+                keys: known_handles.iter().filter(|handle| text.contains(*handle)).cloned().collect(),
                 shown: (!node.is_secret()).then_some(text),
                 handles,
                 bound,
@@ -147,7 +157,8 @@ impl Exprs {
         }
         let handle = |state: &Value| state[HANDLE].as_str().unwrap_or_default().into();
         scope.push(NODES, states.map(|state| (handle(state), dynamic(state))).collect::<rhai::Map>());
-        engine.eval_ast_with_scope(&mut scope, &expr.ast).map_err(|error| {
+        let outcome = engine.eval_ast_with_scope(&mut scope, &expr.ast);
+        outcome.or_else(|error| if expr.misses_host(&error) { Ok(false) } else { Err(error) }).map_err(|error| {
             RunError::Limit(match (&expr.shown, *error) {
                 (None, _) => "an expr failed, and is not shown as it may hold a secret".to_owned(),
                 (Some(text), EvalAltResult::ErrorTooManyOperations(_)) => {

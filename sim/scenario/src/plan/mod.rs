@@ -29,7 +29,7 @@ pub(crate) use verbs::{Action, Destination, Keep, Order, Traffic};
 
 use crate::caveat::Ignored;
 use crate::keys::{self, names};
-use crate::{Errors, Harms, Node, Platform, Result, System};
+use crate::{Errors, Harms, Node, Platform, Presence, Result, System};
 
 const MOST_ZONES: u32 = 100;
 
@@ -83,7 +83,10 @@ impl<S: System> Plan<S> {
         if !S::BLOCK.keys.is_empty() && block.is_map() {
             block.fields(names(S::BLOCK.keys))?;
         }
-        let platform_block = S::PLATFORM.and_then(|kind| Some((kind.read, root.get(kind.key)?)));
+        let platform_block = S::PLATFORM.and_then(|kind| {
+            let implied = (kind.presence == Presence::Always).then_some(block);
+            Some((kind.read, root.get(kind.key).or(implied)?))
+        });
         let (system, platform) = match platform_block {
             Some((read, _)) => read(root, &mut notes).map(|(system, platform)| (system, Some(platform)))?,
             None => (S::read(block, &mut notes)?, None),

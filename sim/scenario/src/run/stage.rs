@@ -136,7 +136,12 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
     }
 
     fn watch_procedure(&'a self, watch: &mut Watch) -> Result<(), RunError> {
-        match self.drive(Some(watch), self.run_steps(&self.plan.steps, None))? {
+        let outcome = self.drive(Some(watch), self.run_steps(&self.plan.steps, None))?;
+        if outcome.is_ok() {
+            self.driver.borrow_mut().end();
+            watch.update(self);
+        }
+        match outcome {
             Ok(()) if self.plan.has_aftermath => self.aftermath(watch)?,
             Ok(()) => {}
             Err(halt) => {

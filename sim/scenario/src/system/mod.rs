@@ -43,7 +43,7 @@ pub trait System: Sized + Send + Sync + 'static {
     const PORTS: &'static [Port] = &[];
     /// The `ALL` of the model's [`branches!`](churnsim_engine::branches), by which `explore` names causes and what it missed.
     const BRANCHES: &'static [&'static str] = &[];
-    /// The platform on which it can run, if a scenario has that platform's block.
+    /// The platform on which it can run.
     const PLATFORM: Option<crate::PlatformKind<Self>> = None;
 
     /// Reads the system's block. `notes` takes what the user should know of the input, such as ignored keys.

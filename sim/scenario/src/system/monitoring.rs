@@ -14,6 +14,9 @@ pub trait Monitoring<S: System> {
     /// Called at time 0, when the first step begins.
     fn begin(&self, _world: &mut World<S>) {}
 
+    /// Called when the last step has ended.
+    fn end(&self, _world: &mut World<S>) {}
+
     /// Takes note of a process's report, and says how much it matters.
     fn observe(&self, _world: &mut World<S>, _host: HostId, _report: <S::Process as Process>::Report) -> Change {
         Change::Major

@@ -220,7 +220,8 @@ impl<S: System> Driver<S> for World<S> {
         }
         loop {
             let now = self.sim.now();
-            if (self.news == News::Some || now >= self.supervisor_due) && self.supervise() {
+            let is_gathering = now < self.batch_due && self.batch_due != Time::NEVER;
+            if (self.news == News::Some && !is_gathering || now >= self.supervisor_due) && self.supervise() {
                 return Ok(Wake::Steps);
             }
             let horizon = until.min(self.batch_due).min(self.supervisor_due);
@@ -277,6 +278,10 @@ impl<S: System> Driver<S> for World<S> {
         }
         *self.sim.coverage_mut() = self.keeps_coverage.then(Coverage::default);
         S::MONITORING.begin(self);
+    }
+
+    fn end(&mut self) {
+        S::MONITORING.end(self);
     }
 
     fn progress(&self) -> (Digest, u64) {
