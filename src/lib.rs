@@ -10,7 +10,10 @@
 //! ```
 
 mod cli;
+mod diagnose;
+mod import;
 mod report;
+mod runbook;
 mod testing;
 
 #[cfg(feature = "clickhouse")]

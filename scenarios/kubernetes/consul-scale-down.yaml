@@ -7,11 +7,15 @@ kubernetes: { version: 1.34 }
 seeds: 200
 aftermath: false
 steps:
-  - apply: { spec: { replicas: 3, template: { metadata: { annotations: { checksum: three } } } } }
-  - until: { expr: "s3.pod.terminating && s4.pod.terminating && s5.pod.terminating" }
+  - &shrink
+    apply: { spec: { replicas: 3, template: { metadata: { annotations: { checksum: three } } } } }
   - wait: 5m
 expect: { violates: [quorum_kept, leader_available] }
 variants:
+  three-stop-at-once:
+    seeds: 20
+    steps: [*shrink, until: { expr: "s3.pod.terminating && s4.pod.terminating && s5.pod.terminating" }]
+    expect: { holds: [acked_writes_survive] }
   one-at-a-time:
     seeds: 20
     aftermath: true

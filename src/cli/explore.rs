@@ -6,7 +6,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use churnsim_scenario::{Run, RunError, Systems, Variant, parse_time};
+use churnsim_scenario::{Run, RunError, Systems, Variant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::setup::Setup;
@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     runs: Option<NonZeroU64>,
     /// Begin no more runs after this much real time, such as 60s
-    #[arg(long, value_name = "T", value_parser = budget)]
+    #[arg(long, value_name = "T", value_parser = super::real_time)]
     budget: Option<std::time::Duration>,
     /// The seed of the search
     #[arg(long, value_name = "S", default_value_t = 0)]
@@ -46,11 +46,6 @@ pub struct Args {
     out: PathBuf,
 }
 
-fn budget(text: &str) -> Result<std::time::Duration, String> {
-    let time = parse_time(text).map_err(|error| error.message().to_owned())?;
-    Ok(std::time::Duration::from_micros(time.as_micros()))
-}
-
 pub fn explore(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let scenario = systems.load(&args.file, &args.setup.settings()?)?;
     let variant = scenario.variant(&args.variant)?;
@@ -60,7 +55,7 @@ pub fn explore(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome 
     let mut search = Search::new(&bench, &space, Draft::new(&tree), args.seed)?;
     args.find.iter().try_for_each(|invariant| search.look_only_for(invariant))?;
     std::fs::create_dir_all(&args.out).map_err(|error| cannot_write(&args.out, &error))?;
-    ignore_closed_pipe(findings::heading(out, &scenario, variant, &space).and_then(|()| out.flush()))?;
+    ignore_closed_pipe(findings::heading(out, &scenario, variant, &space.unused_verbs).and_then(|()| out.flush()))?;
 
     let runs = args.runs.map_or(if args.budget.is_some() { u64::MAX } else { DEFAULT_RUNS }, NonZeroU64::get);
     let style = ProgressStyle::with_template("{spinner} {elapsed}, {human_pos} runs, {msg} found");

@@ -1,6 +1,7 @@
-//! Finds and reads the scenarios under some paths.
+//! Finds and reads the scenarios under some paths, and writes new ones.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use churnsim_scenario::{Error, Errors, Scenario, Setting, Source, Systems};
@@ -45,4 +46,18 @@ fn yaml_files(directory: &Path) -> Result<Vec<PathBuf>, Error> {
     let paths =
         entries.map(|entry| entry.map(walkdir::DirEntry::into_path).map_err(|error| Error::new(error.to_string())));
     paths.filter(|path| path.as_ref().map_or(true, |path| is_yaml(path) && path.is_file())).collect()
+}
+
+pub fn refuse_to_overwrite(path: &Path) -> Result<(), Error> {
+    let exists = || Error::new(format!("{} exists already", path.display())).help("choose another `--out`");
+    if path.exists() { Err(exists()) } else { Ok(()) }
+}
+
+/// `text` gets the file's folder, from which the paths in a scenario lead.
+pub fn write_new(path: &Path, text: impl FnOnce(&Path) -> std::io::Result<String>) -> Result<(), Error> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)
+        .and_then(|()| text(folder))
+        .and_then(|text| std::fs::File::create_new(path)?.write_all(text.as_bytes()))
+        .map_err(|error| super::cannot_write(path, &error))
 }

@@ -1,16 +1,20 @@
 //! The command line: arguments in, an exit status out.
 
 mod check;
+mod diagnose;
 mod explore;
 mod files;
 mod fingerprint;
+mod fix;
 mod foresee;
+mod import;
 mod list;
 mod merge;
 mod new;
 mod real;
 mod replay;
 mod run;
+mod runbook;
 mod setup;
 mod shrink;
 
@@ -42,6 +46,14 @@ enum Command {
     Explore(explore::Args),
     /// Cut a failing scenario down to the steps that matter
     Shrink(shrink::Args),
+    /// Search for the smallest changes that make a failing procedure pass
+    Fix(fix::Args),
+    /// Print a scenario that begins in the state which a cluster's saved output shows
+    Import(import::Args),
+    /// Find the known failures that produce these log lines or this error
+    Diagnose(diagnose::Args),
+    /// Print a procedure as Markdown, with the real commands of each step
+    Runbook(runbook::Args),
     /// Run the same steps on real Consul, Nomad or Vault processes, and compare
     Real(real::Args),
     /// Validate scenarios without running them
@@ -144,6 +156,10 @@ impl Command {
             Self::Replay(args) => replay::replay(systems, &args, out),
             Self::Explore(args) => explore::explore(systems, &args, out),
             Self::Shrink(args) => shrink::shrink(systems, &args, out),
+            Self::Fix(args) => fix::fix(systems, &args, out),
+            Self::Import(args) => import::import(systems, &args, out),
+            Self::Diagnose(args) => diagnose::diagnose(systems, &args, out),
+            Self::Runbook(args) => runbook::runbook(systems, &args, out),
             Self::Real(args) => real::real(systems, &args, out),
             Self::List(args) => list::list(systems, &args, out),
             Self::Check(args) => check::check(systems, &args, out),
@@ -186,6 +202,12 @@ fn ignore_closed_pipe(result: io::Result<()>) -> Outcome<()> {
 
 fn cannot_write(path: &std::path::Path, error: &std::io::Error) -> churnsim_scenario::Error {
     churnsim_scenario::Error::new(format!("cannot write {}: {error}", path.display()))
+}
+
+/// The value of `--budget`.
+fn real_time(text: &str) -> Result<std::time::Duration, String> {
+    let time = churnsim_scenario::parse_time(text).map_err(|error| error.message().to_owned())?;
+    Ok(std::time::Duration::from_micros(time.as_micros()))
 }
 
 /// `--jobs`, or one for each core.

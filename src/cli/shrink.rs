@@ -1,14 +1,14 @@
 //! `churnsim shrink`.
 
-use std::fs::File;
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use churnsim_scenario::{Error, Options, Run, RunError, Systems, Variant, Violation};
 
+use super::files::{refuse_to_overwrite, write_new};
 use super::setup::Setup;
-use super::{Outcome, Status, cannot_write, ignore_closed_pipe, wanted_threads};
+use super::{Outcome, Status, ignore_closed_pipe, wanted_threads};
 use churnsim_search::{Bench, Draft, Effort, Paths, Specimen, Symptom, scenario_text, without_secrets};
 
 #[derive(clap::Args)]
@@ -37,9 +37,7 @@ pub struct Args {
 pub fn shrink(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let scenario = systems.load(&args.file, &args.setup.settings()?)?;
     let variant = scenario.variant(&args.variant)?;
-    if let Some(path) = args.out.as_ref().filter(|path| path.exists()) {
-        return Err(Error::new(format!("{} exists already", path.display())).help("choose another `--out`").into());
-    }
+    args.out.iter().try_for_each(|path| refuse_to_overwrite(path))?;
     let bench = bench(systems, &args.setup, args.jobs);
     let draft = Draft::new(&without_secrets(&bench, variant, args.seed)?);
     let run = systems.variant(Variant::BASE, &draft.tree())?.run(args.seed, &bench.options);
@@ -49,16 +47,10 @@ pub fn shrink(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     }
     let symptom = Symptom::of(choose_violation(&run, variant, args.invariant.as_deref())?);
     let small = Specimen { draft, run, symptom }.shrunk(&bench, Effort::Thorough);
-    let text = |paths| scenario_text(&small.draft, &small.run, &small.reason(), paths);
+    let text = |paths: Paths| scenario_text(&small.draft, &small.run, &small.reason(), paths);
     match &args.out {
         None => ignore_closed_pipe(out.write_all(text(Paths::Absolute)?.as_bytes()))?,
-        Some(path) => {
-            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            std::fs::create_dir_all(folder)
-                .and_then(|()| text(Paths::From(folder)))
-                .and_then(|text| File::create_new(path)?.write_all(text.as_bytes()))
-                .map_err(|error| cannot_write(path, &error))?;
-        }
+        Some(path) => write_new(path, |folder| text(Paths::From(folder)))?,
     }
     Ok(Status::Met)
 }

@@ -10,11 +10,16 @@ use super::case::{ScenarioFacts, VariantFacts};
 use super::heading::Heading;
 use super::style::{BAD, BOLD, DIM, GOOD, counted, say};
 use super::terminal;
-use churnsim_search::{Finding, Search, Space};
+use churnsim_search::{Finding, Search};
 
-pub fn heading(out: &mut impl Write, scenario: &Scenario, variant: &Variant, space: &Space) -> io::Result<()> {
+pub fn heading(
+    out: &mut impl Write,
+    scenario: &Scenario,
+    variant: &Variant,
+    unused_verbs: &[String],
+) -> io::Result<()> {
     let mut facts = VariantFacts::of(scenario, variant);
-    facts.notes.extend(space.unused_verbs.iter().map(|verb| format!("no allowed move uses `{verb}`")));
+    facts.notes.extend(unused_verbs.iter().map(|verb| format!("no allowed move uses `{verb}`")));
     say!(out, "{BOLD}{}{BOLD:#}", scenario.path)?;
     terminal::provenance(out, &Heading::of(&ScenarioFacts::of(scenario), &[&facts]))
 }

@@ -3,7 +3,8 @@
 pub mod against;
 mod case;
 pub mod comparison;
-mod cost;
+pub mod cost;
+pub mod diagnoses;
 mod directory;
 pub mod findings;
 pub mod github;
@@ -12,6 +13,7 @@ pub mod html;
 mod insight;
 pub mod json;
 mod junit;
+pub mod proposals;
 pub mod reference;
 mod replay_command;
 mod rows;

@@ -14,14 +14,23 @@ pub struct ReplayCommand {
 
 impl ReplayCommand {
     pub fn line(&self, path: &str, variant: &str, seed: u64) -> String {
+        self.command("replay", path, &["--seed".to_owned(), seed.to_string()], variant, &self.options)
+    }
+
+    /// `None` with `--set`, as `fix` edits the file as it is.
+    pub fn fix_line(&self, path: &str, variant: &str) -> Option<String> {
+        self.options.iter().all(|option| option != "--set").then(|| self.command("fix", path, &[], variant, &[]))
+    }
+
+    fn command(&self, name: &str, path: &str, first: &[String], variant: &str, options: &[String]) -> String {
         let path = if path.starts_with('-') { format!("./{path}") } else { path.to_owned() };
-        let mut words = vec![self.program.clone(), "replay".to_owned(), path, "--seed".to_owned(), seed.to_string()];
+        let mut words = [&[self.program.clone(), name.to_owned(), path], first].concat();
         match variant {
             Variant::BASE => {}
             _ if variant.starts_with('-') => words.push(format!("--variant={variant}")),
             _ => words.extend(["--variant".to_owned(), variant.to_owned()]),
         }
-        let words = words.iter().chain(&self.options).map(String::as_str);
+        let words = words.iter().chain(options).map(String::as_str);
         shlex::Quoter::new().allow_nul(true).join(words).expect("only a NUL cannot be quoted")
     }
 }

@@ -53,7 +53,7 @@ fn abridged(mut verdict: Verdict, has_command: bool) -> Verdict {
 }
 
 /// The text up to the last word that fits.
-fn clipped(text: &str, room: usize) -> String {
+pub fn clipped(text: &str, room: usize) -> String {
     if text.chars().count() <= room {
         return text.to_owned();
     }
@@ -105,5 +105,6 @@ fn verdict(out: &mut impl Write, verdict: &Verdict) -> Result<()> {
         verdict.cause.iter().chain([&verdict.impact]).try_for_each(|line| say!(out, "{INDENT}{line}"))?;
     }
     verdict.others.iter().chain(&verdict.insights).try_for_each(|line| say!(out, "{INDENT}{line}"))?;
-    verdict.why.iter().try_for_each(|command| say!(out, "{INDENT}{DIM}why:{DIM:#}  {command}"))
+    verdict.why.iter().try_for_each(|command| say!(out, "{INDENT}{DIM}why:{DIM:#}  {command}"))?;
+    verdict.fix.iter().try_for_each(|command| say!(out, "{INDENT}{DIM}fix:{DIM:#}  {command}"))
 }

@@ -36,6 +36,8 @@ pub struct Verdict {
     pub insights: Vec<String>,
     /// The command that explains the failure.
     pub why: Option<String>,
+    /// The command that looks for a fix, if the failure is not one that `expect` asks for.
+    pub fix: Option<String>,
 }
 
 /// Something that a verdict can lead with.
@@ -79,6 +81,7 @@ impl Verdict {
         let rest = findings.iter().skip(1).copied();
         let mut others: Vec<String> = rest.clone().filter_map(|finding| wording.aside(finding)).collect();
         others.extend(wording.also_broke(lead));
+        let is_mendable = shortfalls.iter().any(|it| matches!(it, Shortfall::Violated(_) | Shortfall::Stuck));
         let seeds = if case.is_met() { Seeds::Unnamed } else { Seeds::Named };
         Self {
             mark: Mark::of(case),
@@ -89,6 +92,7 @@ impl Verdict {
             others,
             insights: insights(case),
             why: lead.map(|lead| wording.command(sweep, lead)),
+            fix: sweep.replay.fix_line(&case.scenario.path, &case.variant.name).filter(|_| is_mendable),
         }
     }
 

@@ -40,7 +40,8 @@ fn the_index_gives_the_terminals_verdict_in_a_browser() {
         let said = desk.churnsim(&format!("run a.yaml --out out {flags}")).stdout;
         browser.open(&desk, "out/index.html");
         let shown = words(&browser.text("main"));
-        let verdicts = said.lines().filter(|line| line.starts_with("  ") && !line.contains("why:"));
+        let verdicts =
+            said.lines().filter(|line| line.starts_with("  ") && !line.contains("why:") && !line.contains("fix:"));
         verdicts.for_each(|line| assert!(shown.contains(&words(line)), "{flags}: {line}\n{shown}"));
         assert!(said.lines().last().unwrap().starts_with(&browser.text("h1")), "{flags}: {said}\n{shown}");
     }

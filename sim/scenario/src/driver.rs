@@ -107,6 +107,11 @@ pub trait Driver<S: System>: Sized {
     /// Called when the last step has ended.
     fn end(&mut self) {}
 
+    /// See [`Monitoring::standing`](crate::Monitoring::standing).
+    fn standing(&self, _host: HostId) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// The simulated world, on which alone a platform can act.
     fn world_cue<'a, 'b>(_cue: &'a Cue<'b, S, Self>) -> Option<&'a Cue<'b, S>> {
         None

@@ -5,6 +5,7 @@
 
 mod caveat;
 mod driver;
+mod guide;
 mod harm;
 mod host_action;
 mod impact;
@@ -31,6 +32,7 @@ mod world;
 
 pub use caveat::Caveat;
 pub use driver::{Done, Driver, Failure, Wake};
+pub use guide::{Detail, Given, Guide};
 pub use harm::{Harm, Harms, Severity};
 pub use host_action::{HostAction, NewAddress};
 pub use impact::{Figure, Impact, ImpactTally, Service, Spread};
@@ -46,8 +48,8 @@ pub use pool::in_order;
 pub use reference::{Definition, Section, Topic};
 pub use repertoire::{Repertoire, Size, Target};
 pub use run::{
-    Breach, Cue, Draw, Entry, FieldValue, Film, Findings, Happening, History, Lane, Measure, Moment, Options, Outcome,
-    Picks, Run, RunError, Sort, State, Stuck, Subject, Violation, try_all,
+    Breach, Cue, Draw, Entry, FieldValue, Film, Findings, Happening, History, HostRecord, Lane, Measure, Moment,
+    Options, Outcome, Picks, Run, RunError, Sort, State, Stuck, Subject, Violation, Waypoint, try_all,
 };
 pub use scenario::{Scenario, Variant};
 pub use settings::{SettingGroup, Settings, Support};

@@ -54,6 +54,8 @@ pub trait Platform<S: System>: Any + Send + Sync {
     fn prepare(&self, reader: &mut Reader<S>, block: &Node) -> Result<()>;
     /// The moves of `explore`, in place of the system's.
     fn repertoire(&self) -> Repertoire;
+    /// Adds its own remedies and commands to the system's. `handles` are all that a run can come to have.
+    fn guide(&self, system: &S, handles: &[String], guide: &mut crate::Guide);
     /// Takes over a world whose hosts are stopped. `handles` are all that the system can come to have.
     fn install(&self, world: &mut World<S>, handles: &[String]) -> Box<dyn Supervisor<S>>;
     /// In place of [`System::boot`].
@@ -102,6 +104,8 @@ pub trait Layout {
     fn machines(&self) -> &[HostId];
     /// The machine that has that host now.
     fn machine_of(&self, host: HostId) -> Option<HostId>;
+    /// Whether the platform means to remove that host, as after a scale-down.
+    fn is_surplus(&self, host: HostId) -> bool;
     /// A machine's zone, from 0.
     fn zone_of(&self, machine: HostId) -> Option<usize>;
     /// A word for a machine's lane in a timeline.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Expect, Harms, Node, Options, Plan, Result, Run, RunError, System, World};
+use crate::{Expect, Group, Harms, Membership, Node, Options, Plan, Result, Run, RunError, System, World};
 
 /// A plan, without the type of its system.
 pub(crate) trait AnyPlan: std::any::Any + Send + Sync {
@@ -17,6 +17,8 @@ pub(crate) trait AnyPlan: std::any::Any + Send + Sync {
     fn handles(&self) -> &[String];
     fn has_aftermath(&self) -> bool;
     fn repertoire(&self) -> crate::Repertoire;
+    fn guide(&self) -> crate::Guide;
+    fn system_key(&self) -> &'static str;
     fn branches(&self) -> &'static [&'static str];
 }
 
@@ -70,6 +72,20 @@ impl<S: System> AnyPlan for Plan<S> {
 
     fn repertoire(&self) -> crate::Repertoire {
         self.platform.as_ref().map_or_else(|| self.system.repertoire(), |platform| platform.repertoire())
+    }
+
+    fn guide(&self) -> crate::Guide {
+        let mut guide = self.system.guide();
+        self.platform.iter().for_each(|platform| platform.guide(&self.system, &self.handles, &mut guide));
+        let input = self.system.input();
+        let shifts = |group| self.handles.iter().any(|it| input.membership(Group(group), it) == Membership::Sometimes);
+        let groups = self.system.groups().into_iter().enumerate();
+        guide.shifting_groups = groups.filter(|(group, _)| shifts(*group)).map(|(_, word)| word).collect();
+        guide
+    }
+
+    fn system_key(&self) -> &'static str {
+        S::KEY
     }
 
     fn branches(&self) -> &'static [&'static str] {
@@ -172,6 +188,16 @@ impl Variant {
     /// What `explore` and `shrink` may do to its system.
     pub fn repertoire(&self) -> crate::Repertoire {
         self.plan.repertoire()
+    }
+
+    /// What `fix` and `runbook` know of its system.
+    pub fn guide(&self) -> crate::Guide {
+        self.plan.guide()
+    }
+
+    /// The key of its system's block.
+    pub fn system_key(&self) -> &'static str {
+        self.plan.system_key()
     }
 
     /// What happens in each notable branch of its system's model.

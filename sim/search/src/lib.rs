@@ -1,4 +1,4 @@
-//! The search for procedures that fail, and the shrinking of one that does. Nothing here knows a product.
+//! The search for procedures that fail, and the shrinking and the mending of one that does. Nothing here knows a product.
 
 #![allow(missing_docs, reason = "only churnsim's own commands use this crate")]
 
@@ -6,6 +6,7 @@ mod branch_stats;
 mod draft;
 mod edits;
 mod findings;
+mod fix;
 mod generate;
 mod recipe;
 mod search;
@@ -20,11 +21,13 @@ use churnsim_scenario::{Errors, Options, Systems, Variant};
 
 pub use self::draft::Draft;
 pub use self::findings::Finding;
+pub use self::fix::{Mending, Progress, Proposal, Sheet, Tried, mend};
 pub use self::search::{News, Search};
 pub use self::secrets::without_secrets;
 pub use self::shrink::{Effort, Specimen};
 pub use self::space::Space;
 pub use self::symptom::Symptom;
+pub use self::tree::{step_at, verb};
 pub use self::yaml::{Paths, scenario_text};
 
 /// What it takes to run a draft.

@@ -34,3 +34,30 @@ pub fn verb(step: &Node) -> &str {
     let keys = step.entries().unwrap_or_default().iter().map(|(key, _)| key.key());
     step.as_text().into_iter().chain(keys).find(|key| !is_modifier(key)).unwrap_or_default()
 }
+
+/// The lists of steps within a step, each with what it adds to the numbers of those steps.
+pub fn bodies(step: &Node) -> Vec<(String, &Node)> {
+    match (verb(step), step.get(verb(step))) {
+        ("for_each" | "repeat", Some(args)) => Vec::from_iter(args.get("steps").map(|body| (String::new(), body))),
+        ("parallel" | "one_of", Some(args)) => {
+            (1..).map(|number| format!("{number}.")).zip(args.one_or_many()).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Every step at any depth, with its number.
+pub fn numbered<'a>(list: &'a Node, prefix: &str) -> Vec<(String, &'a Node)> {
+    let mut steps = Vec::new();
+    for (index, step) in (1..).zip(list.one_or_many()) {
+        steps.push((format!("{prefix}{index}"), step));
+        steps
+            .extend(bodies(step).into_iter().flat_map(|(own, body)| numbered(body, &format!("{prefix}{index}.{own}"))));
+    }
+    steps
+}
+
+/// The step of a scenario that has that number, such as `4.1`.
+pub fn step_at<'a>(tree: &'a Node, number: &str) -> Option<&'a Node> {
+    numbered(tree.get("steps")?, "").into_iter().find(|(own, _)| own == number).map(|(_, step)| step)
+}

@@ -18,6 +18,8 @@ pub enum Paths<'a> {
     Absolute,
     /// For a file in this folder, which exists.
     From(&'a Path),
+    /// For the file that they were read from.
+    AsWritten,
 }
 
 /// The draft, with the seed of the run pinned and an `expect` that the run meets unless it ended in an error.
@@ -42,7 +44,7 @@ pub fn scenario_text(draft: &Draft, run: &Run, description: &str, paths: Paths) 
 }
 
 /// A map with a line for each key, of which the first is not indented.
-fn block_step(step: &Node, indent: &str, paths: Paths) -> io::Result<String> {
+pub fn block_step(step: &Node, indent: &str, paths: Paths) -> io::Result<String> {
     let Value::Map(entries) = &step.value else { return flow(step, paths) };
     let mut lines = Vec::new();
     for (key, value) in entries {
@@ -63,11 +65,11 @@ fn block_step(step: &Node, indent: &str, paths: Paths) -> io::Result<String> {
     Ok(if lines.is_empty() { "{}".to_owned() } else { lines.join(&format!("\n{indent}")) })
 }
 
-fn flow(node: &Node, paths: Paths) -> io::Result<String> {
+pub fn flow(node: &Node, paths: Paths) -> io::Result<String> {
     let join = |parts: io::Result<Vec<String>>| parts.map(|parts| parts.join(", "));
     Ok(match &node.value {
         Value::Null => "null".to_owned(),
-        Value::Scalar(_) if node.is_path() => quoted(&moved_path(node, paths)?),
+        Value::Scalar(_) if node.is_path() && !matches!(paths, Paths::AsWritten) => quoted(&moved_path(node, paths)?),
         Value::Scalar(text) => quoted(text),
         Value::List(items) => format!("[{}]", join(items.iter().map(|item| flow(item, paths)).collect())?),
         Value::Map(entries) if entries.is_empty() => "{}".to_owned(),
@@ -78,7 +80,7 @@ fn flow(node: &Node, paths: Paths) -> io::Result<String> {
     })
 }
 
-fn moved_path(node: &Node, paths: Paths) -> io::Result<String> {
+pub fn moved_path(node: &Node, paths: Paths) -> io::Result<String> {
     let named = node.path().map_err(io::Error::other)?;
     // The file itself may be a link whose name, unlike its target's, tells its format.
     let file = match (named.parent().filter(|folder| !folder.as_os_str().is_empty()), named.file_name()) {

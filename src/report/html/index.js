@@ -33,7 +33,7 @@ const caseView = ({ title, verdict, figures, groups, histograms }, isOpen) => ht
     !verdict.why && verdict.mark !== "skip" && html("span", { class: "dim" }, `; ${verdict.impact}`)),
   html("div", {},
     [verdict.cause, verdict.why && verdict.impact, ...verdict.others, ...verdict.insights].map((line) => line && html("p", {}, line)),
-    verdict.why && html("p", {}, html("code", { class: "dim" }, verdict.why)),
+    [verdict.why, verdict.fix].map((command) => command && html("p", {}, html("code", { class: "dim" }, command))),
     groups.map(groupView), html("div", { class: "charts" }, figures && figuresView(figures), histograms.map(histogramView))));
 
 /** @type {(main: HTMLElement, sweep: any) => void} */

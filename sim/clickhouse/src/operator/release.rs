@@ -98,6 +98,13 @@ impl Overrides {
     }
 }
 
+/// The releases after that one in which a switch comes on, from the oldest.
+pub fn changes_after(version: Version) -> Vec<String> {
+    let dated = SWITCHES.iter().filter_map(|(_, since, _)| Version::parse(since));
+    let later = std::collections::BTreeSet::from_iter(dated.filter(|since| *since > version));
+    later.iter().map(Version::to_string).collect()
+}
+
 impl Behaviour {
     pub fn has(&self, switch: Switch) -> bool {
         self.switches[switch as usize]

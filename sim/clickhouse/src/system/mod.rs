@@ -8,6 +8,7 @@ mod commands;
 mod conditions;
 mod describe;
 mod edit;
+mod guide;
 mod invariants;
 mod platform;
 mod pods;
@@ -201,6 +202,10 @@ impl Monitoring<ClickHouse> for Monitor {
 
     fn exists(&self, world: &World, host: HostId) -> bool {
         world.state.is_deployment(host) || has_stateful_set(world, host) || pod(world, host).is_some()
+    }
+
+    fn standing(&self, world: &World, host: HostId) -> Vec<&'static str> {
+        guide::standing(world, host)
     }
 
     fn is_cut_off(&self, world: &World, host: HostId) -> bool {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use churnsim_kubernetes::platform::{BLOCK, ClusterSpec, EVIDENCE, Places, Run, Words, node_handle};
 use churnsim_scenario::{
-    Cue, Deployment, Done, Node, Platform, PlatformKind, Presence, Reader, Repertoire, Result, Script, SettingGroup,
-    Supervisor, System,
+    Cue, Deployment, Done, Guide, Node, Platform, PlatformKind, Presence, Reader, Repertoire, Result, Script,
+    SettingGroup, Supervisor, System,
 };
 
 use super::{ClickHouse, World, boot, repertoire};
@@ -77,6 +77,10 @@ impl Platform<ClickHouse> for Kubernetes {
             <ClickHouse as churnsim_kubernetes::Tenant>::admit_node_verb(reader, block.need("nodes")?);
         }
         Ok(())
+    }
+
+    fn guide(&self, system: &ClickHouse, handles: &[String], guide: &mut Guide) {
+        super::guide::add_to(guide, system, handles);
     }
 
     fn repertoire(&self) -> Repertoire {

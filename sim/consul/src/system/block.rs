@@ -16,6 +16,7 @@ const CLUSTER: &[Field] = &[
     Field::optional("server_config", Kind::MapOrPath, "For servers, on top of `config`"),
     Field::optional("client_config", Kind::MapOrPath, "For clients, on top of `config`"),
     keys::NODE_CONFIG,
+    keys::STATE,
     keys::BEHAVIOUR,
 ];
 

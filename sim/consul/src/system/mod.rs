@@ -93,6 +93,8 @@ impl Product for Agent {
         [&str]: gossip::BRANCHES, Branch::ALL);
     const AGREED: &[&str] = &["members", "raft.leader", "raft.peers", "lookup"];
     const MOVES: &str = constcat::concat!(gossip::SERVER_MOVES, include_str!("moves.yaml"));
+    const REMEDIES: &str = gossip::REMEDIES;
+    const COMMANDS: &[&str] = &[gossip::COMMANDS, include_str!("commands.yaml")];
     const RELEASES: Releases = release::RELEASES;
     const ROLES: &[Role] = &Role::BOTH;
 

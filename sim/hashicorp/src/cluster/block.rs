@@ -28,9 +28,15 @@ impl<P: Product> Input for Clusters<P> {
             .map_or(Membership::Never, |(cluster, role)| self.groups[group.0].1.membership(cluster, role))
     }
 
+    fn begins_as_found(&self) -> bool {
+        self.clusters.iter().any(|cluster| !cluster.found.is_empty())
+    }
+
     fn node_names(&self) -> Vec<(String, String)> {
         let configs = self.clusters.iter().flat_map(|cluster| &cluster.node_configs);
-        configs.filter_map(|(handle, layer)| Some((layer.node().name?, handle.clone()))).collect()
+        let configured = configs.filter_map(|(handle, layer)| Some((layer.node().name?, handle.clone())));
+        let found = self.clusters.iter().flat_map(|cluster| &cluster.found);
+        configured.chain(found.filter_map(|host| Some((host.name.clone()?, host.handle.clone())))).collect()
     }
 }
 

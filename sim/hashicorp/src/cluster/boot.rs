@@ -4,19 +4,29 @@ use churnsim_engine::{Duration, HostId};
 use churnsim_scenario::{Done, try_all};
 
 use super::commands::{join_by_hand_if_needed, refused, write_patiently};
+use super::found;
 use super::{ClusterId, ClusterOps, Cue, Product};
+use churnsim_scenario::Input;
 
 const ELECTION_PATIENCE: Duration = Duration::mins(10);
 
 /// Starts the servers, then the clients, and makes one write in each cluster.
 pub(super) async fn boot<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>) -> Done {
-    let clusters = cue.world().view().fleet.clusters();
-    try_all(clusters.map(|cluster| boot_cluster(cue, cluster))).await.map(drop)
+    let system = cue.world().ledger().system.clone();
+    let clusters = || cue.world().view().fleet.clusters();
+    system.clusters.iter().for_each(|cluster| found::prepare(cue.world().ledger_mut(), cluster));
+    try_all(clusters().map(|cluster| boot_cluster(cue, cluster))).await?;
+    if system.begins_as_found() {
+        cue.settle().await;
+        try_all(clusters().map(|cluster| found::reach(cue, cluster, &system.clusters[cluster.0].found))).await?;
+    }
+    Ok(())
 }
 
 async fn boot_cluster<P: Product, D: ClusterOps<P>>(cue: &Cue<'_, P, D>, cluster: ClusterId) -> Done {
     let hosts = cue.world().ledger().existing_hosts().into_iter();
     let hosts = hosts.filter(|&host| cue.world().view().cluster(host) == cluster);
+    let hosts = hosts.filter(|&host| !found::comes_late(cue.world().ledger(), host));
     let (servers, clients): (Vec<HostId>, Vec<HostId>) =
         hosts.partition(|&host| cue.world().view().fleet.is_server(host));
     let Some(&first) = servers.first() else { return refused("a cluster has no server") };

@@ -17,7 +17,9 @@ pub mod describe;
 mod diagnosis;
 mod flaps;
 mod fleet;
+mod found;
 pub mod gossip;
+mod guide;
 pub mod idle;
 pub mod invariants;
 mod ops;
@@ -112,6 +114,10 @@ impl<P: Product> System for Clusters<P> {
         repertoire::of(self)
     }
 
+    fn guide(&self) -> churnsim_scenario::Guide {
+        guide::of(self)
+    }
+
     fn handles(&self) -> Vec<String> {
         self.clusters.iter().flat_map(|cluster| cluster.initial_hosts().map(|(_, handle)| handle)).collect()
     }
@@ -196,6 +202,10 @@ impl<P: Product> Monitoring<Clusters<P>> for Monitor {
         }
         let logs_agree = world.state.past.commits.disagreement.is_none();
         if logs_agree == logs_agreed { change } else { change.max(Change::Minor) }
+    }
+
+    fn standing(&self, world: &World<P>, host: HostId) -> Vec<&'static str> {
+        guide::standing(world, host)
     }
 
     fn is_cut_off(&self, world: &World<P>, host: HostId) -> bool {

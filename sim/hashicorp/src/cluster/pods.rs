@@ -172,6 +172,11 @@ impl<P: PodProduct> Hosted for Clusters<P> {
 
     fn read_in_pods(block: &Node, release: &Release<Self>, notes: &mut Vec<String>) -> Result<Self> {
         refuse_clusters(block)?;
+        if let Some(state) = block.get("state") {
+            return Err(state
+                .error("`state` is not modelled beside a `kubernetes` block")
+                .help("leave that block out"));
+        }
         let tag = &release.servers.spec.template.program.tag;
         let mut whole = map_at(block, [("version".to_owned(), tag.clone())]);
         if !block.entries()?.is_empty() {

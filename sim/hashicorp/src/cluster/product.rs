@@ -121,8 +121,13 @@ pub trait Product: Agent {
     const AGREED: &[&str];
     /// The moves of `explore`, as YAML.
     const MOVES: &str;
+    /// What it adds to the shared remedies of `fix`, and to the shared commands of `runbook`, as YAML.
+    const REMEDIES: &str;
+    const COMMANDS: &[&str];
     const RELEASES: Releases;
     const ROLES: &[Role] = &[Role::Server];
+    /// Whether Raft may know a server by a DNS name.
+    const TAKES_DNS_ADDRESSES: bool = false;
     const PLATFORM: Option<churnsim_scenario::PlatformKind<Clusters<Self>>> = None;
 
     /// What a host's config is before the user's keys.
@@ -135,6 +140,11 @@ pub trait Product: Agent {
 
     /// What the user should know of a cluster as it is declared.
     fn notes(_cluster: &Cluster<Self>) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// What its commands need to know of the servers' config.
+    fn words(_config: &Self::Config) -> Vec<(&'static str, String)> {
         Vec::new()
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use churnsim_scenario::keys::names;
 use churnsim_scenario::{Caveat, Membership, Node, Result, Settings, limits};
 
+use super::found;
 use super::{Clusters, Product};
 use crate::config::{Config, Layer, Role, Scope};
 use crate::release::{Behaviour, Edition, Switch, Version};
@@ -20,6 +21,12 @@ pub mod keys {
         Field::optional("node_config", Kind::Named(&Kind::MapOrPath), "By handle, on top of the group's config");
     pub const BEHAVIOUR: Field =
         Field::optional("behaviour", Kind::Switches, "Single upstream changes, on top of what the version sets");
+
+    pub const STATE: Field = Field::optional(
+        "state",
+        Kind::Named(&Kind::Map(super::found::KEYS)),
+        "By handle: each node as it is at time 0, in place of the counts. `churnsim import` writes it",
+    );
 
     /// The key `clusters`, whose entries have that kind.
     pub const fn clusters(cluster: &'static Kind) -> Field {
@@ -62,6 +69,8 @@ pub struct Cluster<P: Product> {
     server_config: Arc<P::Config>,
     client_config: Arc<P::Config>,
     pub node_configs: Vec<(String, Layer<P::Config>)>,
+    /// The entries of `state`.
+    pub(super) found: Vec<found::Host>,
     /// `config`, `server_config` and `client_config`.
     group_layers: [Layer<P::Config>; 3],
     /// On Kubernetes: the config of the first manifests, which lies under all the block's own.
@@ -157,15 +166,18 @@ impl<P: Product> Cluster<P> {
                 || block.get(key).unwrap_or(block).error(format!("more than the limit of {} hosts", limits::HOSTS));
             if count > limits::HOSTS as u64 { Err(too_many()) } else { Ok(count as u32) }
         };
-        let servers = count("servers", 3)?;
-        let clients = count("clients", 0)?;
+        let found = found::read::<P>(block, &prefix)?;
+        let found_as = |role| found.iter().filter(move |host| host.role == role);
+        let servers = count("servers", if found.is_empty() { 3 } else { found_as(Role::Server).count() as u64 })?;
+        let clients = count("clients", found_as(Role::Client).count() as u64)?;
+        let founders = servers - found_as(Role::Server).filter(|host| host.comes_late()).count() as u32;
         let layer = |key| -> Result<Layer<P::Config>> {
             Ok(block.read(key, |node| Layer::read(node, Scope::Group))?.unwrap_or_default())
         };
         let [common, of_servers, of_clients] = [layer("config")?, layer("server_config")?, layer("client_config")?];
         let service_name = service_name::<P>(&prefix);
         let config = |own: &Layer<P::Config>, role| {
-            let mut config = P::base_config(role, servers);
+            let mut config = P::base_config(role, founders);
             config.node_mut().retry_join = vec![service_name.clone()];
             config.node_mut().has_default_join = true;
             common.apply(&mut config);
@@ -190,6 +202,7 @@ impl<P: Product> Cluster<P> {
             node_configs: Vec::new(),
             chart_layers: Vec::new(),
             first_tag: None,
+            found,
             group_layers: [common, of_servers, of_clients],
             prefix,
         };

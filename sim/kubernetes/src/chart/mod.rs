@@ -6,8 +6,8 @@ mod verbs;
 
 use churnsim_engine::{Duration, HostId};
 use churnsim_scenario::{
-    Cue, Done, Failure, Node, Platform, PlatformKind, Presence, Reader, Repertoire, Result, Script, SettingGroup,
-    Supervisor, Target, World,
+    Cue, Detail, Done, Failure, Given, Guide, Node, Platform, PlatformKind, Presence, Reader, Repertoire, Result,
+    Script, SettingGroup, Supervisor, Target, World,
 };
 
 use self::apply::apply_part;
@@ -93,6 +93,19 @@ impl<S: Hosted> Platform<S> for Kubernetes<S> {
         let nodes = (0..self.nodes.min(MOST_TARGETS)).filter(|_| replicas >= 3);
         targets.extend(nodes.map(|index| target("node", node_handle(index))));
         Repertoire { moves: include_str!("moves.yaml"), targets, sizes: Vec::new() }
+    }
+
+    fn guide(&self, _: &S, handles: &[String], guide: &mut Guide) {
+        guide.remedies.push(include_str!("remedies.yaml"));
+        guide.commands.extend([crate::platform::COMMANDS, include_str!("commands.yaml")]);
+        let set = &self.release.servers.spec.name;
+        guide.words.push(("set", set.to_string()));
+        guide.words.extend(self.release.clients.iter().map(|part| ("daemon_set", part.spec.name.to_string())));
+        let servers = (0..).map(|index| Role::Server.handle(index)).take_while(|handle| handles.contains(handle));
+        for (index, handle) in servers.enumerate() {
+            let known = |detail| Given { handle: handle.clone(), detail, text: format!("{set}-{index}") };
+            guide.given.extend([Detail::Pod, Detail::Name].map(known));
+        }
     }
 
     /// Adds the hosts that the system has not, and applies the manifests. The servers come first, so a workload's

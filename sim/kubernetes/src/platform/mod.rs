@@ -19,3 +19,6 @@ pub const EVIDENCE: &str = "controllers checked on 1.34, kubelet from source";
 pub fn node_handle(index: usize) -> String {
     format!("n{}", index + 1)
 }
+
+/// The real commands for the verbs on pods and nodes, as YAML.
+pub const COMMANDS: &str = include_str!("commands.yaml");

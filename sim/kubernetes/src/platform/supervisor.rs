@@ -133,6 +133,12 @@ impl<S: Tenant> Layout for Run<S> {
         })
     }
 
+    fn is_surplus(&self, host: HostId) -> bool {
+        self.machines
+            .pod(host)
+            .is_some_and(|pod| self.cluster.spec(pod.workload).is_ok_and(|spec| pod.index >= spec.replicas))
+    }
+
     fn describe(&self, host: HostId) -> Option<(&'static str, Value)> {
         let pod = self.machines.pod(host)?;
         let state = json!({

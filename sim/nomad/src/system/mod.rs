@@ -23,6 +23,7 @@ const CLUSTER: &[Field] = &[
     keys::SERVERS,
     keys::CONFIG,
     keys::NODE_CONFIG,
+    keys::STATE,
     keys::BEHAVIOUR,
 ];
 
@@ -87,10 +88,16 @@ impl Product for Server {
     const BRANCHES: &[&str] = gossip::BRANCHES;
     const AGREED: &[&str] = &["members", "raft.leader", "raft.peers", "lookup"];
     const MOVES: &str = gossip::SERVER_MOVES;
+    const REMEDIES: &str = gossip::REMEDIES;
+    const COMMANDS: &[&str] = &[gossip::COMMANDS, include_str!("commands.yaml")];
     const RELEASES: Releases = release::RELEASES;
 
     fn base_config(_: Role, servers: u32) -> ServerConfig {
         ServerConfig { bootstrap_expect: servers, ..ServerConfig::default() }
+    }
+
+    fn words(config: &ServerConfig) -> Vec<(&'static str, String)> {
+        vec![("region", config.region.to_string())]
     }
 
     fn plain_name<'a>(system: &Nomad, name: &'a str) -> &'a str {

@@ -140,6 +140,11 @@ impl Span {
         &self.source.path
     }
 
+    /// Its bytes, if it is a stretch of that source.
+    pub fn range_in(&self, source: &Arc<Source>) -> Option<Range<usize>> {
+        Arc::ptr_eq(&self.source, source).then(|| self.range.clone())
+    }
+
     /// The line and column of the start, from 1.
     pub fn position(&self) -> (usize, usize) {
         let before = self.source.text.get(..self.range.start).unwrap_or(&self.source.text);

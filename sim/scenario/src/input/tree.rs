@@ -16,6 +16,8 @@ pub struct Node {
     /// Its place.
     pub span: Span,
     pub(super) is_secret: bool,
+    /// If it is written as an alias, where that stands. `span` is then the place of the anchor's value.
+    pub alias: Option<std::ops::Range<usize>>,
 }
 
 /// The shapes that a value can have.
@@ -34,7 +36,7 @@ pub enum Value {
 impl Node {
     /// A node. Values under keys such as `encrypt` or `password` become secret, and never print.
     pub fn new(value: Value, span: Span) -> Self {
-        let mut node = Self { value, span, is_secret: false };
+        let mut node = Self { value, span, is_secret: false, alias: None };
         node.mark_secrets();
         node
     }

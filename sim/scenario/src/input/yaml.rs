@@ -78,7 +78,9 @@ impl Builder {
             Event::Alias { anchor_id, .. } => {
                 let target = self.anchors.get(&anchor_id).ok_or_else(|| span.error("an alias of its own parent"))?;
                 self.charge(target.nodes, target.depth, &span)?;
-                self.finish(self.anchors[&anchor_id].clone(), 0);
+                let mut copy = self.anchors[&anchor_id].clone();
+                copy.node.alias = Some(span.range);
+                self.finish(copy, 0);
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 self.charge(1, 1, &span)?;

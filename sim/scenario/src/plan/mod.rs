@@ -105,6 +105,11 @@ impl<S: System> Plan<S> {
         let (latency, loss) = reader.errors.keep(read_network(root)).unwrap_or((Network::DEFAULT_LATENCY, Share::NONE));
         let begin = root.read("begin", |node| node.choice(&[("settled", Begin::Settled), ("stopped", Begin::Stopped)]));
         let begin = reader.errors.keep(begin).flatten().unwrap_or(Begin::Settled);
+        if let Some(node) =
+            root.get("begin").filter(|_| begin == Begin::Stopped && reader.system().input().begins_as_found())
+        {
+            reader.errors.push(node.error("a system with a `state` begins in that state").help("leave `begin` out"));
+        }
         let has_aftermath = reader.errors.keep(root.read("aftermath", Node::flag)).flatten().unwrap_or(true);
         let invariants = Invariants::read(&mut reader, root.get("invariants"), has_aftermath);
         reader.reads_log = false;

@@ -55,6 +55,13 @@ impl<S: System, D: Driver<S>> Cue<'_, S, D> {
         poll_fn(|_| if self.stage.has_come(time) { Poll::Ready(()) } else { Poll::Pending }).await;
     }
 
+    /// Waits until the system has settled, and then for a drawn part of its period, so that what follows does not
+    /// always meet the periodic timers in the same phase.
+    pub async fn settle(&self) {
+        let phase = self.rng().up_to(S::MONITORING.period());
+        self.stage.until_settled(phase).await;
+    }
+
     /// Waits until `look` finds something. It looks at once, and again after every change.
     pub async fn wait_for<T>(&self, mut look: impl FnMut(&mut D) -> Option<T>) -> T {
         poll_fn(|_| look(&mut self.world()).map_or(Poll::Pending, Poll::Ready)).await

@@ -15,6 +15,7 @@ mod steps;
 mod trace;
 mod verdict;
 mod watch;
+mod waypoints;
 mod zones;
 
 pub use self::causes::{Happening, History, Sort};
@@ -25,3 +26,4 @@ pub use findings::{Breach, Findings, Subject};
 pub use picks::Picks;
 pub use stage::Options;
 pub use verdict::{Draw, Entry, Measure, Moment, Outcome, Run, RunError, Stuck, Violation};
+pub use waypoints::{HostRecord, Waypoint};

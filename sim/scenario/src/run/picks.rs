@@ -68,6 +68,11 @@ impl Picks {
         self.hosts.first().map_or(&[], Vec::as_slice)
     }
 
+    pub(super) fn by_selectors(&self, slots: &Slots) -> Vec<(Vec<String>, Vec<usize>)> {
+        let words = slots.nodes.iter().map(|(selectors, _)| selectors.iter().map(|(word, _)| word.clone()).collect());
+        words.zip(self.hosts.iter().map(|hosts| hosts.iter().map(|host| host.index()).collect())).collect()
+    }
+
     /// Each range of the step, and what was drawn from it.
     pub(super) fn drawn(&self, slots: &Slots) -> impl Iterator<Item = (DurationRange, Duration)> {
         slots.durations.iter().copied().zip(self.durations.iter().copied()).filter(|(range, _)| range.low != range.high)

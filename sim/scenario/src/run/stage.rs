@@ -29,6 +29,8 @@ pub struct Options {
     pub state_at: Option<Duration>,
     /// Keep the branches that are reached from time 0 on, in [`Run::coverage`].
     pub coverage: bool,
+    /// Keep the hosts as each step finds them, in [`Run::waypoints`].
+    pub waypoints: bool,
     /// The limit on events, in place of the default.
     pub max_events: Option<u64>,
 }
@@ -40,6 +42,7 @@ pub(super) struct Stage<'a, S: System, D> {
     pub run: RefCell<Run>,
     pub is_traced: bool,
     pub is_filmed: bool,
+    pub keeps_waypoints: bool,
     pub state_at: Cell<Option<Duration>>,
     /// Time 0, once it has come.
     pub origin: Cell<Option<Time>>,
@@ -70,6 +73,7 @@ impl<S: System> Plan<S> {
             run: RefCell::new(Run { seed, ..Run::default() }),
             is_traced: options.trace,
             is_filmed: options.film,
+            keeps_waypoints: options.waypoints,
             state_at: Cell::new(options.state_at),
             origin: Cell::new(None),
             wake: Cell::new(Time::NEVER),
@@ -90,6 +94,7 @@ impl<S: System> Plan<S> {
         }
         stage.trace_log();
         stage.keep_state();
+        stage.keep_waypoint(None);
         stage.shoot(Frame::Key);
         let (digest, events) = stage.driver.borrow().progress();
         let coverage = stage.driver.borrow_mut().take_coverage();
@@ -113,11 +118,16 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
     fn play(&'a self) -> Result<(), RunError> {
         if self.plan.begin == Begin::Settled {
             let cue = self.cue("boot");
-            let booted = self.drive(None, cue.within(PATIENCE, self.boot(&cue)))?;
+            let is_found = self.plan.system.input().begins_as_found();
+            let patience = if is_found { Duration::days(1) } else { PATIENCE };
+            let booted = self.drive(None, cue.within(patience, self.boot(&cue)))?;
             if let Err(failure) = booted.and_then(|booted| booted) {
-                let reason =
-                    format!("{failure}; to watch the boot, set `begin: stopped` and start the nodes in a step");
-                self.run.borrow_mut().stuck = Some(Stuck { at: Duration::ZERO, step: "the boot".into(), reason });
+                let advice = match is_found {
+                    true => "correct `state` or `config`",
+                    false => "to watch the boot, set `begin: stopped` and start the nodes in a step",
+                };
+                let reason = format!("{failure}; {advice}");
+                self.run.borrow_mut().stuck = Some(Stuck { at: Duration::ZERO, step: Stuck::BOOT.into(), reason });
                 return Ok(());
             }
         }
@@ -136,9 +146,12 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
     }
 
     fn watch_procedure(&'a self, watch: &mut Watch) -> Result<(), RunError> {
+        self.keep_waypoint(None);
         let outcome = self.drive(Some(watch), self.run_steps(&self.plan.steps, None))?;
+        self.keep_waypoint(None);
         if outcome.is_ok() {
             self.driver.borrow_mut().end();
+            watch.end_steps(self.now());
             watch.update(self);
         }
         match outcome {
@@ -181,9 +194,9 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
 
     async fn boot(&self, cue: &Cue<'a, S, D>) -> crate::Done {
         D::boot(cue).await?;
-        // The first step must not always meet the periodic timers in the same phase.
-        let phase = cue.rng().up_to(S::MONITORING.period());
-        self.until_settled(phase).await;
+        if !self.plan.system.input().begins_as_found() {
+            cue.settle().await;
+        }
         Ok(())
     }
 

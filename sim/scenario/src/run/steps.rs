@@ -94,6 +94,7 @@ impl<'a, S: System, D: Driver<S>> Stage<'a, S, D> {
         let picks = Picks::resolve(&step.slots, self, bound, &mut rng);
         self.trace_step(step, picks.as_ref().ok());
         let cue = Cue { stage: self, picks: picks.map_err(Setback::Own)?, rng: RefCell::new(rng) };
+        self.keep_waypoint(Some((step, &cue.picks)));
         self.bind(step, cue.picks.subjects(), scope);
         let script = async {
             if step.action.has_steps() {

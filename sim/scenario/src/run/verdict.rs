@@ -190,6 +190,8 @@ pub struct Run {
     pub coverage: churnsim_engine::Coverage,
     /// The durations drawn from ranges.
     pub draws: Vec<Draw>,
+    /// With [`Options::waypoints`](crate::Options::waypoints): in the order of time.
+    pub waypoints: Vec<crate::Waypoint>,
 }
 
 impl Run {
@@ -210,4 +212,9 @@ impl Run {
     pub fn violation(&self, invariant: &str) -> Option<&Violation> {
         self.violations.iter().find(|violation| violation.invariant == invariant)
     }
+}
+
+impl Stuck {
+    /// The `step` of a run that did not come to time 0.
+    pub const BOOT: &str = "the boot";
 }

@@ -22,11 +22,16 @@ enum Phase {
     Calming { last_change: Time },
 }
 
+/// How long after the steps an invariant without a window may stay broken, if it was so at time 0.
+const HEALING_TIME: Duration = Duration::mins(1);
+
 /// One invariant, as it is watched.
 struct Monitor {
     gauge: Gauge,
     is_broken: bool,
     was_checked: bool,
+    /// If the system was found with it broken: until when that is not blamed on the steps.
+    excused_until: Option<Time>,
     /// In a large run: the earliest time for the next look, and whether a change is waiting for it.
     rests_until: Time,
     is_overdue: bool,
@@ -46,13 +51,28 @@ pub(super) struct Watch {
 
 impl Watch {
     pub fn new<S: System, D: Driver<S>>(stage: &Stage<S, D>) -> Self {
-        Self {
+        let mut watch = Self {
             monitors: stage.plan.invariants.watched.iter().map(|watched| Monitor::new(stage, watched)).collect(),
             meter: Some(Meter::new(stage.now())),
             phase: Phase::Undisturbed,
             findings: Findings::default(),
             seen_revision: None,
             next_look: Time::NEVER,
+        };
+        if stage.plan.system.input().begins_as_found() {
+            for (watched, monitor) in stage.plan.invariants.watched.iter().zip(&mut watch.monitors) {
+                monitor.inspect(stage, &watched.check, &mut watch.findings);
+                monitor.excused_until = (!watch.findings.subjects.is_empty()).then_some(Time::NEVER);
+            }
+        }
+        watch
+    }
+
+    /// What was broken at time 0 must heal from now on.
+    pub fn end_steps(&mut self, now: Time) {
+        for monitor in self.monitors.iter_mut().filter(|monitor| monitor.excused_until.is_some()) {
+            monitor.excused_until = Some(if monitor.has_window() { now } else { now + HEALING_TIME });
+            self.seen_revision = None;
         }
     }
 
@@ -124,6 +144,7 @@ impl Watch {
         }
         let batch = pace::batch(stage.driver.borrow().hosts());
         let mut cut_off = Vec::new();
+        let mut is_healed = true;
         for (watched, monitor) in stage.plan.invariants.watched.iter().zip(&mut self.monitors) {
             if has_found_damage {
                 monitor.gauge.withdraw_excuses(now);
@@ -131,9 +152,11 @@ impl Watch {
             }
             if monitor.rests(now, batch) {
                 self.findings.recheck_at(monitor.rests_until);
+                is_healed &= monitor.excused_until.is_none();
                 continue;
             }
             monitor.inspect(stage, &watched.check, &mut self.findings);
+            is_healed &= !monitor.excuse(now, &mut self.findings);
             if self.findings.subjects.is_empty() && monitor.gauge.is_idle() {
                 continue;
             }
@@ -152,6 +175,10 @@ impl Watch {
                 _ if was_broken && !monitor.is_broken && blame == Blame::Procedure => record_healing(stage, watched),
                 _ => {}
             }
+        }
+        // One with a window can hold for a moment in a cluster that is still broken, as when no node runs.
+        if is_healed {
+            self.monitors.iter_mut().for_each(|monitor| monitor.excused_until = None);
         }
         self.next_look = self.findings.recheck.max(now + Duration::micros(1));
     }
@@ -184,10 +211,30 @@ impl Monitor {
             gauge: Gauge::new(window.map_or(Allowance::Nothing, Allowance::Window), default),
             is_broken: false,
             was_checked: false,
+            excused_until: None,
             rests_until: Time::ZERO,
             is_overdue: false,
             rng: matches!(watched.check, Check::Own { .. }).then(rng),
         }
+    }
+
+    fn has_window(&self) -> bool {
+        matches!(self.gauge.allowance(), Allowance::Window(_))
+    }
+
+    /// Drops the findings if it has been broken since time 0 and may still be. Returns whether it did.
+    fn excuse(&mut self, now: Time, findings: &mut Findings) -> bool {
+        let Some(until) = self.excused_until else { return false };
+        let holds = findings.subjects.is_empty();
+        if now >= until || holds && !self.has_window() {
+            self.excused_until = None;
+            return false;
+        }
+        if until != Time::NEVER {
+            findings.undecided_until(until);
+        }
+        findings.subjects.clear();
+        !holds
     }
 
     /// Whether it is too soon for another look, as it can be in a large run.

@@ -50,6 +50,12 @@ pub trait Input {
         Membership::Sometimes
     }
 
+    /// Whether the block describes a system as it was found, which may be broken. Its `boot` then ends at time 0, with
+    /// no wait for `settled`.
+    fn begins_as_found(&self) -> bool {
+        false
+    }
+
     /// The names that the block gives to nodes, each with its host's handle. They select like handles.
     fn node_names(&self) -> Vec<(String, String)> {
         Vec::new()

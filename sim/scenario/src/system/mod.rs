@@ -64,6 +64,11 @@ pub trait System: Sized + Send + Sync + 'static {
         crate::Repertoire::lifecycle(self.handles())
     }
 
+    /// The remedies that `churnsim fix` tries, and the real commands that `churnsim runbook` prints.
+    fn guide(&self) -> crate::Guide {
+        crate::Guide::common()
+    }
+
     /// The handles of the hosts that exist at the start.
     fn handles(&self) -> Vec<String>;
 

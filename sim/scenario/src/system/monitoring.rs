@@ -27,6 +27,12 @@ pub trait Monitoring<S: System> {
         world.sim.hosts()[host].power != Power::Destroyed
     }
 
+    /// Words for how the host stands, by which remedies and runbooks choose hosts. A runbook gives its commands to one
+    /// that is among the `contacts`.
+    fn standing(&self, _world: &World<S>, _host: HostId) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// Whether a network fault cuts the host off from a quorum altogether.
     fn is_cut_off(&self, _world: &World<S>, _host: HostId) -> bool {
         false

@@ -292,6 +292,11 @@ impl<S: System> Driver<S> for World<S> {
         self.sim.hosts()
     }
 
+    fn standing(&self, host: HostId) -> Vec<&'static str> {
+        let has_none = self.layout().is_some_and(|layout| layout.machines().contains(&host) || layout.is_surplus(host));
+        if has_none { Vec::new() } else { S::MONITORING.standing(self, host) }
+    }
+
     fn exists(&self, host: HostId) -> bool {
         S::MONITORING.exists(self, host)
     }

@@ -34,6 +34,7 @@ const CLUSTER: &[Field] = &[
     ),
     keys::CONFIG,
     keys::NODE_CONFIG,
+    keys::STATE,
     keys::BEHAVIOUR,
 ];
 
@@ -102,7 +103,10 @@ impl Product for Node {
     const BRANCHES: &[&str] = constcat::concat_slices!([&str]: raft::Branch::ALL, autopilot::Branch::ALL, Branch::ALL);
     const AGREED: &[&str] = &["raft.leader", "raft.peers", "active"];
     const MOVES: &str = include_str!("moves.yaml");
+    const REMEDIES: &str = include_str!("remedies.yaml");
+    const COMMANDS: &[&str] = &[include_str!("commands.yaml")];
     const RELEASES: Releases = release::RELEASES;
+    const TAKES_DNS_ADDRESSES: bool = true;
 
     fn base_config(_: Role, _: u32) -> VaultConfig {
         VaultConfig::default()

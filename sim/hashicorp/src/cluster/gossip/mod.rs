@@ -141,3 +141,8 @@ impl<A: GossipAgent> Agent for A {
         self.serf.roster.departed().map(|(_, due)| due.max(now) + REAP_INTERVAL).max()
     }
 }
+
+/// What `fix` may do to agents that gossip.
+pub const REMEDIES: &str = include_str!("remedies.yaml");
+/// What Consul's and Nomad's commands have in common.
+pub const COMMANDS: &str = include_str!("commands.yaml");

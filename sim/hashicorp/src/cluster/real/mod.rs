@@ -166,6 +166,9 @@ impl<P: RealProduct> RealSystem for RealClusters<P> {
 
     fn objections(system: &Clusters<P>, version: Option<&str>) -> Vec<Error> {
         let objection = |cluster: &super::Cluster<P>| match version {
+            None if !cluster.found.is_empty() => {
+                Some(Error::new("real agents cannot begin in a `state`").help("reach it with steps"))
+            }
             None if !cluster.switches.is_empty() => {
                 Some(Error::new("`behaviour` cannot change a real binary").help("bring a release that behaves so"))
             }
