@@ -24,7 +24,9 @@ pub struct Args {
 
 pub fn diagnose(systems: &Systems, args: &Args, out: &mut impl Write) -> Outcome {
     let index = match &args.library {
-        Some(folder) => Index::of(&files::load(systems, std::slice::from_ref(folder), &[])?, wanted_threads(None)),
+        Some(folder) => {
+            Index::of(systems, &files::load(systems, std::slice::from_ref(folder), &[])?, wanted_threads(None))
+        }
         None => Index::built_in(),
     };
     if args.print_index {

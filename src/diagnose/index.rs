@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use churnsim_engine::Level;
-use churnsim_scenario::{Entry, Expect, Options, Outcome, Run, Scenario, Variant, in_order};
+use churnsim_scenario::{Entry, Expect, Options, Outcome, Run, Scenario, Source, Systems, Variant, in_order};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,8 @@ const MARGIN: u32 = 2;
 /// These folders hold experiments that check the models.
 const EXPERIMENTS: [&str; 3] = ["recorded/", "cross-check/", "rules/"];
 const EXPERIMENT_PRIOR: f64 = 0.9;
+const FIRST_BOOT: &str =
+    "{ begin: stopped, aftermath: false, steps: [for_each: { node: all, as: it, steps: [start: it, wait: 10s] }] }";
 const LONGEST_EXAMPLE: usize = 200;
 
 #[derive(Serialize, Deserialize)]
@@ -114,6 +116,14 @@ fn typical_runs(variant: &Variant) -> Vec<Run> {
     seeds.map(|seed| variant.run(seed, &Options { trace: true, waypoints: true, ..Options::default() })).collect()
 }
 
+/// The variant's system at its very first start, which no other run's log has.
+fn first_boot(systems: &Systems, variant: &Variant) -> Option<Variant> {
+    let mut tree = variant.tree.clone();
+    ["expect", "invariants", "budget"].into_iter().for_each(|key| drop(tree.remove(key)));
+    tree.merge(&Source::new("", FIRST_BOOT).document().ok()?);
+    systems.variant(Variant::BASE, &tree).ok()
+}
+
 fn ways_out(scenario: &Scenario, failing: &Variant) -> Vec<String> {
     let avoids = |other: &&Variant| wanted_harms(failing).iter().any(|name| other.expect().wants_held(name));
     let way = |other: &Variant| {
@@ -136,7 +146,7 @@ impl Index {
         serde_json::from_str(include_str!("index.json")).expect("the index is valid")
     }
 
-    pub fn of(scenarios: &[Scenario], threads: usize) -> Self {
+    pub fn of(systems: &Systems, scenarios: &[Scenario], threads: usize) -> Self {
         let counts = |scenario: &Scenario, variant: &Variant| !wanted_harms(variant).is_empty() || is_routine(scenario);
         let variants = scenarios.iter().flat_map(|it| it.variants.iter().map(move |variant| (it, variant)));
         let mut index = Self { lines: Vec::new(), failures: Vec::new() };
@@ -150,6 +160,10 @@ impl Index {
                 ControlFlow::Continue(())
             },
         );
+        for scenario in scenarios.iter().filter(|it| is_routine(it)) {
+            let Some(boot) = first_boot(systems, &scenario.variants[0]) else { continue };
+            index.add(scenario, &boot, &typical_runs(&boot));
+        }
         index
     }
 

@@ -13,6 +13,8 @@ const PICKED_LINES: usize = 3;
 const MOST_MATCHES: usize = 3;
 /// A match is shown only if it is at least this good, as a share of the best.
 const LEAST_SHARE: f64 = 0.5;
+/// A whole log must be at least this like a failure's.
+const LEAST_LIKENESS: f64 = 0.33;
 /// How much more a line weighs that healthy runs do not log, or not that often.
 const ALARM_WEIGHT: f64 = 2.0;
 const MOST_COUNTED: u32 = 200;
@@ -108,8 +110,9 @@ impl<'a> Evidence<'a> {
         let mut matches = Vec::from_iter(index.failures.iter().filter(is_meant).filter_map(rate));
         matches.sort_by(|one, other| other.likeness.total_cmp(&one.likeness));
         let best = matches.first().map_or(0.0, |best| best.likeness);
+        let least = if self.lines > PICKED_LINES { LEAST_LIKENESS.max(LEAST_SHARE * best) } else { LEAST_SHARE * best };
         let mut files = indexmap::IndexSet::new();
-        matches.retain(|it| it.likeness >= LEAST_SHARE * best && files.insert(&it.failure.path));
+        matches.retain(|it| it.likeness >= least && files.insert(&it.failure.path));
         matches.truncate(MOST_MATCHES);
         let rivals = Vec::from_iter(matches.iter().map(|it| it.failure));
         matches.iter_mut().for_each(|it| it.telling = self.telling(it.failure, &rivals, &counts));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// A line is of a kind if it has this share of the kind's words, as releases word a line differently.
 const LEAST_SHARE: f64 = 0.8;
-/// A kind with fewer words must be there whole, and so must be one that a picked text is a part of.
+/// A kind with fewer words must be there whole.
 const FEW: usize = 5;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +45,8 @@ impl Words {
     }
 
     pub fn is_part_of(&self, pattern: &Self) -> bool {
-        self.0.len() > 1 && self.0.is_subset(&pattern.0)
+        let shared = self.0.intersection(&pattern.0).count();
+        shared > 1 && shared as f64 >= LEAST_SHARE * self.0.len() as f64
     }
 
     /// For each system, the pattern that fits it best.

@@ -36,6 +36,11 @@ fn label(sighting: &Sighting) -> &str {
     sighting.name.as_deref().unwrap_or(&sighting.address)
 }
 
+/// That of a Nomad server.
+fn region(name: &Option<String>) -> Option<&str> {
+    Some(name.as_deref()?.rsplit_once('.')?.1)
+}
+
 fn differ<T: PartialEq>(one: &Option<T>, other: &Option<T>) -> bool {
     one.is_some() && other.is_some() && one != other
 }
@@ -168,6 +173,13 @@ impl Cluster {
         let is_related = |peer: &Sighting| {
             members.iter().any(|it| is_same(it, peer) || it.address == peer.address || it.name == peer.name)
         };
+        let is_newcomer =
+            |it: &&Sighting| it.is_server && it.id.is_none() && !peers.iter().any(|peer| is_same(it, peer));
+        if let Some(member) = members.iter().find(is_newcomer).filter(|_| peers.iter().any(|peer| peer.name.is_none()))
+        {
+            let help = "save `consul members -detailed` or `nomad server members -verbose`, which show the IDs";
+            return Err(member.place.error("this server may be new, or an unknown peer that has moved").help(help));
+        }
         if let Some(member) = members.first().filter(|_| !peers.iter().any(is_related)) {
             return Err(contradiction(
                 "no member is a peer, so they are of two clusters".to_owned(),
@@ -229,7 +241,9 @@ impl Cluster {
             self.assumes.push("The list of peers is from before the outage, and still holds.".to_owned());
             return Ok(());
         }
-        let rival = members.iter().find(|member| member.leads && !is_same(member, leader));
+        let rival = members
+            .iter()
+            .find(|member| member.leads && !is_same(member, leader) && region(&member.name) == region(&leader.name));
         let down = members.iter().find(|member| member.is_server && member.health != Some(Health::Alive));
         let (what, place) = match (&outputs.leaderless, rival) {
             (Some(place), _) => ("there is no leader", place),
@@ -242,15 +256,13 @@ impl Cluster {
 
     /// A Nomad server's name ends in its region, and `server members` lists those of all regions.
     fn keep_one_region(&mut self) {
-        fn region(node: &Node) -> Option<&str> {
-            Some(node.name.as_deref()?.rsplit_once('.')?.1)
-        }
         if self.product != Product::Nomad {
             return;
         }
-        let of_leader = self.servers().filter(|it| it.seat.is_some()).max_by_key(|it| it.seat).and_then(region);
+        let of_leader =
+            self.servers().filter(|it| it.seat.is_some()).max_by_key(|it| it.seat).and_then(|node| region(&node.name));
         let Some(own) = of_leader.map(str::to_owned) else { return };
-        if self.nodes.extract_if(.., |node| region(node).is_some_and(|it| it != own)).count() > 0 {
+        if self.nodes.extract_if(.., |node| region(&node.name).is_some_and(|it| it != own)).count() > 0 {
             self.assumes.push(format!("Only the region {own} matters. The servers of the others are left out."));
         }
         for name in self.nodes.iter_mut().filter_map(|node| node.name.as_mut()) {

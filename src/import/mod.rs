@@ -17,6 +17,12 @@ pub fn scenario(systems: &Systems, sources: &[Arc<Source>], version: Option<&str
     let mut outputs = Outputs::default();
     sources.iter().try_for_each(|source| outputs.read(source))?;
     let mut cluster = Cluster::of(&outputs)?;
+    if outputs.seal.as_deref().is_some_and(|seal| seal != "shamir")
+        && cluster.nodes.iter().any(|it| it.health == Health::Sealed)
+    {
+        let help = "mend their access to the key service, which is not modelled, and restart them";
+        return Err(Error::new("nodes that should unseal themselves are sealed").help(help).into());
+    }
     let key = cluster.product.key();
     let shown = cluster.usual(|node| node.version.as_deref()).or(outputs.version.clone());
     let version = match (shown, version) {

@@ -252,7 +252,12 @@ impl<'a> Reader<'a> {
         if get("activenodeaddress") == Some("<none>") {
             self.outputs.leaderless = Some(self.place());
         }
-        let health = if get("sealed") == Some("true") { Health::Sealed } else { Health::Alive };
+        // A node that is not initialised has lost its data, and Raft's entry for it stands for one that is gone.
+        let health = match (get("initialized"), get("sealed")) {
+            (Some("false"), _) => Health::Failed,
+            (_, Some("true")) => Health::Sealed,
+            _ => Health::Alive,
+        };
         self.outputs.statuses.extend(self.asked.take().map(|host| (host, health)));
     }
 }

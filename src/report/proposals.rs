@@ -63,6 +63,12 @@ fn heading(out: &mut impl Write, number: usize, proposal: &Proposal) -> Result<(
     say!(out, "{GOOD}Fix {number}{GOOD:#}  {BOLD}{}{BOLD:#}", proposal.remedies.join(". "))?;
     let impact = cost::of_sweep(&proposal.tally.impact, Seeds::Unnamed);
     say!(out, "       passed on {} fresh seeds with the aftermath; {impact}", proposal.tally.seeds)?;
+    if proposal.is_risky {
+        say!(
+            out,
+            "       {NOTABLE}a last resort:{NOTABLE:#} it loses any write that the survivors lack, and the lost servers must never return"
+        )?;
+    }
     if proposal.loses_data {
         say!(out, "       {BAD}it loses data{BAD:#}, by an invariant that the scenario has switched off")?;
     }

@@ -20,8 +20,9 @@ pub enum Tense {
 pub enum Pick {
     /// The same one in every run, by its index.
     Fixed(usize),
-    /// One that depends on the run, such as the leader, by the start of its variables' names.
-    Open(String),
+    /// One that depends on the run, such as the leader, by the start of its variables' names, and what tells
+    /// the occasions apart on which they must be set anew.
+    Open(String, Vec<usize>),
 }
 
 pub struct Hosts<'a> {
@@ -35,6 +36,8 @@ pub struct Hosts<'a> {
     secrets: IndexSet<String>,
     /// The variables of open picks that the step in hand uses.
     requested: IndexSet<String>,
+    /// The picks of the first run for which each was last asked.
+    asked: BTreeMap<String, Vec<usize>>,
 }
 
 pub fn quote(text: &str) -> String {
@@ -74,6 +77,7 @@ impl<'a> Hosts<'a> {
             variables: IndexMap::new(),
             secrets: IndexSet::new(),
             requested: IndexSet::new(),
+            asked: BTreeMap::new(),
         }
     }
 
@@ -110,7 +114,10 @@ impl<'a> Hosts<'a> {
             return hosts.iter().copied().map(Pick::Fixed).collect();
         }
         let numbered = |number| if hosts.len() == 1 { words[0].to_owned() } else { format!("{}_{number}", words[0]) };
-        (1..=hosts.len()).map(numbered).map(Pick::Open).collect()
+        // A group can mean another host at every step, and a bound word only at the next turn.
+        let shifts = self.guide.shifting_groups.iter().any(|group| words.contains(&&**group));
+        let occasion = if shifts { vec![self.at] } else { hosts.clone() };
+        (1..=hosts.len()).map(|number| Pick::Open(numbered(number), occasion.clone())).collect()
     }
 
     /// The hosts that the step adds.
@@ -129,7 +136,7 @@ impl<'a> Hosts<'a> {
                 .filter(move |&host| self.runs.iter().filter_map(|run| run.get(at)).all(|it| takes_commands(it, host)))
         };
         let contact = steady(self.at).min_by_key(is_picked).or_else(|| steady(self.at + 1).next());
-        contact.map_or_else(|| Pick::Open("running_server".to_owned()), Pick::Fixed)
+        contact.map_or_else(|| Pick::Open("running_server".to_owned(), vec![self.at]), Pick::Fixed)
     }
 
     pub fn has_pods(&self) -> bool {
@@ -147,12 +154,13 @@ impl<'a> Hosts<'a> {
     pub fn word(&mut self, pick: &Pick, detail: Detail, tense: Tense) -> String {
         let host = match pick {
             Pick::Fixed(host) => *host,
-            Pick::Open(prefix) => {
+            Pick::Open(prefix, occasion) => {
                 let name = variable(
                     &if matches!(tense, Tense::Future) { format!("{prefix}_new") } else { prefix.clone() },
                     detail,
                 );
-                self.requested.insert(name.clone());
+                let is_new = self.asked.insert(name.clone(), occasion.clone()).as_ref() != Some(occasion);
+                self.requested.extend(is_new.then(|| name.clone()));
                 return format!("\"${{{name}:?}}\"");
             }
         };
@@ -179,11 +187,9 @@ impl<'a> Hosts<'a> {
         format!("\"$SECRET_{}\"", self.secrets.insert_full(value.key().to_owned()).0 + 1)
     }
 
-    /// What the reader must set before the step in hand.
-    pub fn take_request(&mut self) -> Option<String> {
-        let names = Vec::from_iter(self.requested.drain(..));
-        (!names.is_empty())
-            .then(|| format!("Which node this is depends on the cluster. Have {} set for it.", names.join(" and ")))
+    /// The commands that ask the reader for what the step in hand needs.
+    pub fn take_questions(&mut self) -> Vec<String> {
+        self.requested.drain(..).map(|name| format!("ask {name}")).collect()
     }
 
     /// The hosts that the step acts on, if their names are known.

@@ -129,7 +129,8 @@ fn steps(systems: &Systems, variant: &Variant, script: &mut Script) -> String {
         let Some(step) = script.hosts.go_to(index).and_then(|number| step_at(&variant.tree, number)) else { continue };
         let name = verb(step);
         match name {
-            "for_each" | "repeat" => continue,
+            "repeat" => continue,
+            "for_each" => text.extend(step.get(name).map(turns)),
             "parallel" => {
                 text += "The next steps were tested side by side, so give each branch a shell of its own.\n\n"
             }
@@ -138,15 +139,28 @@ fn steps(systems: &Systems, variant: &Variant, script: &mut Script) -> String {
                 count += 1;
                 let lines = script.step(step);
                 _ = write!(text, "### {count}. {}\n\n", plain(&title(step, &script.hosts)));
-                text.extend(script.hosts.take_request().map(|request| plain(&request) + "\n\n"));
+                let questions = script.hosts.take_questions();
                 text += &match lines {
-                    Some(lines) => shell(&lines.join("\n")),
+                    Some(lines) => shell(&[questions, lines].concat().join("\n")),
                     None => format!("No command stands for this step. {}.\n\n", plain(&doc(name).unwrap_or_default())),
                 };
             }
         }
     }
     text.trim_end().to_owned() + "\n"
+}
+
+fn turns(args: &Node) -> String {
+    let order = match args.get("order").map(Node::key) {
+        Some("leader_last") => " Take the followers first, and **the leader last**.",
+        _ => "",
+    };
+    let batch = args
+        .get("batch")
+        .map(|batch| format!(" They were tested {batch} at a time, side by side."))
+        .unwrap_or_default();
+    let nodes = plain(&args.get("node").map(Node::to_string).unwrap_or_default());
+    format!("The next steps repeat for each of {nodes}, with another node in each turn.{order}{batch}\n\n")
 }
 
 fn title(step: &Node, hosts: &Hosts) -> String {

@@ -15,5 +15,8 @@ functions:
   by_hand: |
     # For what no command can do.
     by_hand() { read -r -p "By hand: $*. Then press Enter. " </dev/tty; }
+  ask: |
+    # For a node that depends on the cluster, such as the leader.
+    ask() { read -r -p "$1 = " "$1" </dev/tty; }
 verbs:
   wait: [sleep <seconds>]

@@ -6,5 +6,5 @@
 - { say: Take one node at a time, at: [for_each], set: { batch: 1 } }
 - { say: Take the leader last, at: [for_each], set: { order: leader_last } }
 - say: Take one node at a time, and wait after each
-  at: [restart, recreate, delete_pod]
+  at: [restart, recreate]
   instead: [for_each: { node: $nodes, as: each, steps: [$step_on_each, wait: $duration] }]

@@ -24,8 +24,8 @@ verbs:
     - cli <via> keyring -install <arg.install>
     - cli <via> keyring -use <arg.use>
     - cli <via> keyring -remove <arg.remove>
-  save_snapshot: [cli <host> snapshot save backup.snap]
-  restore_snapshot: [by_hand copy backup.snap to <host>, cli <host> snapshot restore backup.snap]
+  save_snapshot: [cli <host> snapshot save backup.snap, on <host> cat backup.snap > backup.snap]
+  restore_snapshot: [on <host> tee backup.snap < backup.snap > /dev/null, cli <host> snapshot restore backup.snap]
 conditions:
   request_ok: [cli <host> operator autopilot get-config]
   registered: ["cli <via> catalog nodes | awk '{ print $1 }' | grep -qxF -- <name>"]

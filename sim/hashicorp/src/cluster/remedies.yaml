@@ -24,6 +24,17 @@
 - say: Take one server at a time, the leader last
   at: [restart, recreate]
   instead: [for_each: { node: $nodes, as: each, order: leader_last, steps: [$step_on_each, *whole] }]
+- say: Take one server at a time through these steps, the leader last
+  at: [stop, leave]
+  instead: [for_each: { node: $nodes, as: each, order: leader_last, steps: [$step_on_each, $sequel_on_each, *whole] }]
+- say: Remove one server at a time from Raft, the leader last
+  at: [destroy]
+  instead:
+    - for_each:
+        node: $nodes
+        as: each
+        order: leader_last
+        steps: [*whole, $step_on_each, *writable, { remove_peer: { node: each }, may_fail: true }]
 - say: Keep autopilot from removing a server that is only down, with `min_quorum`. The setting stays
   at: [start_of_steps]
   before: [set_autopilot: { config: { min_quorum: $servers_before } }]
@@ -37,5 +48,6 @@
   at: [start_of_steps, end]
   after: [*writable, remove_peer: { node: $dead_peers }]
 - say: Recover the quorum from a peers.json of the surviving servers
+  risky: true
   at: [start_of_steps, end]
   after: [stop: $survivors, recover_peers: $survivors, start: $survivors, { until: { request_ok: $survivors }, for: 5s }]

@@ -19,8 +19,8 @@
   at: [apply]
   before: [*shrink, *hold]
   after: [*lower]
-- say: Drain one node at a time
-  at: [drain]
+- say: Take one at a time, until every server votes again
+  at: [drain, delete_pod, evict]
   instead: [for_each: { node: $nodes, as: each, steps: [$step_on_each, *whole] }]
 - say: Unseal the new pod
   at: [drain, delete_pod, evict]

@@ -25,7 +25,7 @@ verbs:
     - cli <via> operator gossip keyring install <arg.install>
     - cli <via> operator gossip keyring use <arg.use>
     - cli <via> operator gossip keyring remove <arg.remove>
-  save_snapshot: [cli <host> operator snapshot save backup.snap]
-  restore_snapshot: [by_hand copy backup.snap to <host>, cli <host> operator snapshot restore backup.snap]
+  save_snapshot: [cli <host> operator snapshot save backup.snap, on <host> cat backup.snap > backup.snap]
+  restore_snapshot: [on <host> tee backup.snap < backup.snap > /dev/null, cli <host> operator snapshot restore backup.snap]
 conditions:
   request_ok: [cli <host> operator autopilot get-config]

@@ -24,6 +24,8 @@ pub enum Rewrite {
     Merge(Node),
     Verb(Node),
     Instead(Vec<Node>),
+    /// These stand for it and for so many steps after it.
+    Absorb(usize, Vec<Node>),
     /// It moves behind the next step with that verb.
     Follow(String),
 }
@@ -33,6 +35,8 @@ pub struct Change {
     pub say: String,
     /// Its remedy's place among all. Changes at one step apply in that order.
     pub rank: usize,
+    /// Whether it can lose writes that the model takes to be safe.
+    pub is_risky: bool,
     pub site: Site,
     pub before: Vec<Node>,
     pub rewrite: Rewrite,
@@ -49,14 +53,16 @@ pub fn list(steps: Vec<Node>) -> Node {
 impl Change {
     /// How many steps it adds or alters.
     pub fn size(&self) -> usize {
-        let instead = if let Rewrite::Instead(steps) = &self.rewrite { &steps[..] } else { &[] };
+        let instead =
+            if let Rewrite::Instead(steps) | Rewrite::Absorb(_, steps) = &self.rewrite { &steps[..] } else { &[] };
         numbered(&list([&self.before, instead, &self.after].concat()), "").len().max(1)
     }
 
     /// Whether the two cannot both apply.
     pub fn excludes(&self, other: &Self) -> bool {
-        let replaces = |change: &Self| matches!(change.rewrite, Rewrite::Instead(_) | Rewrite::Follow(_));
-        self.site == other.site && (self.rank == other.rank || replaces(self) || replaces(other))
+        let rewrites = |change: &Self| !matches!(change.rewrite, Rewrite::Keep);
+        let merge = matches!((&self.rewrite, &other.rewrite), (Rewrite::Merge(_), Rewrite::Merge(_)));
+        self.site == other.site && (self.rank == other.rank || rewrites(self) && rewrites(other) && !merge)
     }
 
     fn timed(&self, steps: &[Node]) -> Vec<Node> {
@@ -85,7 +91,12 @@ fn with_items(old: &Node, items: Vec<Node>) -> Node {
 fn changed_list(steps: &Node, prefix: &str, changes: &[Change]) -> Vec<Node> {
     let mut done = Vec::new();
     let mut postponed: Vec<(&str, Vec<Node>)> = Vec::new();
+    let mut absorbed = 0;
     for (index, old) in (1..).zip(steps.one_or_many()) {
+        if absorbed > 0 {
+            absorbed -= 1;
+            continue;
+        }
         let number = format!("{prefix}{index}");
         let own = || changes.iter().filter(|change| matches!(&change.site, Site::Step(at) if *at == number));
         let mut step = vec![with_changed_bodies(old, &number, changes)];
@@ -96,6 +107,7 @@ fn changed_list(steps: &Node, prefix: &str, changes: &[Change]) -> Vec<Node> {
                 Rewrite::Merge(overlay) => step[0].merge(overlay),
                 Rewrite::Verb(gentler) => rename_verb(&mut step[0], gentler),
                 Rewrite::Instead(steps) => step = change.timed(steps),
+                Rewrite::Absorb(count, steps) => (step, absorbed) = (change.timed(steps), *count),
                 Rewrite::Follow(other) => (step, follows) = (vec![node(old.value.clone())], Some(&**other)),
             }
         }

@@ -39,6 +39,8 @@ pub struct Proposal {
     pub tally: Tally,
     /// Whether it loses data, by an invariant that the scenario has switched off.
     pub loses_data: bool,
+    /// Whether it forces a recovery, which loses the writes that the survivors lack.
+    pub is_risky: bool,
     size: usize,
 }
 
@@ -108,7 +110,7 @@ pub fn mend(bench: &Bench, variant: &Variant, progress: Progress) -> Result<Mend
     let Search { mut proposals, mut tried, trial, .. } = search;
     tried.is_cut_short = trial.is_late();
     let outage = |it: &Proposal| it.tally.impact.spread(Figure::Outage).map_or(0, |it| (it.median / 1000.0) as u64);
-    proposals.sort_by_key(|it| (it.loses_data, outage(it), it.size));
+    proposals.sort_by_key(|it| (it.loses_data, it.is_risky, outage(it), it.size));
     Ok(Mending::Searched { failure, proposals, release, tried })
 }
 
@@ -210,6 +212,7 @@ impl Search<'_> {
                     steps,
                     tally,
                     loses_data,
+                    is_risky: changes.iter().any(|it| it.is_risky),
                     size: size(&changes),
                 });
                 return true;

@@ -7,9 +7,11 @@ use super::WAITS;
 use super::change::{Change, DURATION, Rewrite, Site, list};
 use crate::tree::{entry, node, numbered, scalar, verb};
 
-const KEYS: [&str; 10] = ["say", "at", "before", "instead", "after", "set", "verb", "follows", "with", "without"];
+const KEYS: [&str; 11] =
+    ["say", "at", "before", "instead", "after", "set", "verb", "follows", "with", "without", "risky"];
 /// The word that a step gets for its hosts, if its selector may mean others a moment later.
 const CHOSEN: &str = "chosen";
+const SEQUEL: &str = "$sequel_on_each";
 /// The standing by which servers are counted.
 const SERVERS: &str = "servers";
 
@@ -17,6 +19,9 @@ const SERVERS: &str = "servers";
 struct Place<'a> {
     site: Site,
     step: Option<&'a Node>,
+    /// The step before it in its list, and those after it.
+    previous: Option<&'a Node>,
+    later: Vec<&'a Node>,
     /// `None` if the run never came there.
     waypoint: Option<&'a Waypoint>,
 }
@@ -34,17 +39,23 @@ struct Filling<'a> {
 pub fn moves(variant: &Variant, waypoints: &[Waypoint]) -> Result<Vec<Vec<Change>>> {
     let guide = variant.guide();
     let steps = variant.tree.get("steps").map(|steps| numbered(steps, "")).unwrap_or_default();
-    let mut places = vec![Place { site: Site::Start, step: None, waypoint: waypoints.first() }];
-    for (number, step) in steps {
-        let waypoint = waypoints.iter().find(|it| it.step.as_ref() == Some(&number));
-        places.push(Place { site: Site::Step(number), step: Some(step), waypoint });
+    let mut places = vec![Place::between_steps(Site::Start, waypoints.first())];
+    for (number, step) in &steps {
+        let (list, index) =
+            number.rsplit_once('.').map_or((String::new(), &**number), |(list, it)| (format!("{list}."), it));
+        let index: usize = index.parse().expect("steps are numbered");
+        let sibling = |index| steps.iter().find(|(own, _)| *own == format!("{list}{index}")).map(|(_, step)| *step);
+        let waypoint = waypoints.iter().find(|it| it.step.as_ref() == Some(number));
+        places.push(Place {
+            site: Site::Step(number.clone()),
+            step: Some(step),
+            previous: sibling(index - 1),
+            later: (index + 1..).map_while(sibling).collect(),
+            waypoint,
+        });
     }
     // Some damage shows only in the aftermath, and some has healed by its end.
-    places.extend(waypoints.iter().rev().take(2).map(|waypoint| Place {
-        site: Site::End,
-        step: None,
-        waypoint: Some(waypoint),
-    }));
+    places.extend(waypoints.iter().rev().take(2).map(|waypoint| Place::between_steps(Site::End, Some(waypoint))));
     let block = variant.tree.get(variant.system_key()).unwrap_or(&variant.tree);
     let mut remedies = Vec::new();
     for text in &guide.remedies {
@@ -66,7 +77,41 @@ pub fn moves(variant: &Variant, waypoints: &[Waypoint]) -> Result<Vec<Vec<Change
     Ok(moves)
 }
 
-impl Place<'_> {
+/// What a step acts on, if it is written as nodes.
+fn selector_of(step: &Node) -> Option<&Node> {
+    step.get(verb(step)).and_then(|args| if args.is_map() { args.get("node") } else { Some(args) })
+}
+
+/// The step, on the node `each`.
+fn on_each(step: &Node) -> Option<Node> {
+    let each = if step.get(verb(step))?.is_map() { entry("node", scalar("each")) } else { scalar("each") };
+    let mut changed = node(step.value.clone());
+    changed.merge(&entry(verb(step), each));
+    Some(changed).filter(|_| step.get("as").is_none())
+}
+
+impl<'a> Place<'a> {
+    fn between_steps(site: Site, waypoint: Option<&'a Waypoint>) -> Self {
+        Self { site, step: None, previous: None, later: Vec::new(), waypoint }
+    }
+
+    /// Whether it is meant to meet a fault that ends by itself, which a delay would only dodge.
+    fn meets_timed_fault(&self) -> bool {
+        let lasts = |step: &Node| step.get(verb(step)).is_some_and(|args| args.get("lasts").is_some());
+        self.previous.is_some_and(|step| lasts(step) || verb(step) != "until" && step.get("for").is_some())
+    }
+
+    /// The steps after it on the same nodes, with the waits between them, each on the node `each`.
+    fn sequel(&self) -> Vec<Node> {
+        let is_alike = |step: &Node| selector_of(step).map(Node::digest) == self.selector().map(Node::digest);
+        let change = |step: &&Node| {
+            if verb(step) == "wait" { Some(node(step.value.clone())) } else { on_each(step).filter(|_| is_alike(step)) }
+        };
+        let mut steps: Vec<Node> = self.later.iter().map_while(change).collect();
+        steps.truncate(steps.iter().rposition(|step| verb(step) != "wait").map_or(0, |last| last + 1));
+        steps
+    }
+
     fn word(&self) -> &str {
         match self.site {
             Site::Start => "start_of_steps",
@@ -82,7 +127,7 @@ impl Place<'_> {
     /// What the step acts on, as it is written.
     fn selector(&self) -> Option<&Node> {
         let has_picks = self.waypoint.is_none_or(|it| !it.picks.is_empty());
-        self.args().and_then(|args| if args.is_map() { args.get("node") } else { Some(args).filter(|_| has_picks) })
+        self.step.and_then(selector_of).filter(|_| has_picks)
     }
 }
 
@@ -105,7 +150,7 @@ impl Filling<'_> {
         if remedy.get("without").is_some_and(|word| self.meaning(word.key()).is_some()) {
             return None;
         }
-        let before = self.steps("before")?;
+        let before = self.steps("before").filter(|steps| steps.is_empty() || !place.meets_timed_fault())?;
         let mut rewrite = self.rewrite()?;
         if let Some(step) =
             place.step.filter(|_| self.node.is_none() && remedy.get("after").is_some_and(|it| mentions(it, "$node")))
@@ -118,7 +163,17 @@ impl Filling<'_> {
         let least_wait = mentions(remedy, DURATION).then(|| own_wait.map_or(Duration::ZERO, |range| range.high));
         let say = remedy.get("say")?.key().to_owned();
         let after = self.steps("after")?;
-        let change = Change { say, rank, site: place.site.clone(), before, rewrite, after, wait: longest, least_wait };
+        let change = Change {
+            say,
+            rank,
+            is_risky: remedy.get("risky").is_some(),
+            site: place.site.clone(),
+            before,
+            rewrite,
+            after,
+            wait: longest,
+            least_wait,
+        };
         least_wait.is_none_or(|least| least < longest).then_some(change)
     }
 
@@ -132,6 +187,8 @@ impl Filling<'_> {
             Rewrite::Verb(gentler.clone())
         } else if let Some(other) = remedy.get("follows") {
             Rewrite::Follow(other.key().to_owned())
+        } else if mentions(remedy, SEQUEL) {
+            Rewrite::Absorb(Some(self.place.sequel().len()).filter(|&count| count > 0)?, self.steps("instead")?)
         } else if remedy.get("instead").is_some() {
             Rewrite::Instead(self.steps("instead")?)
         } else {
@@ -147,6 +204,10 @@ impl Filling<'_> {
     fn items(&mut self, items: &[Node]) -> Option<Vec<Node>> {
         let mut filled = Vec::new();
         for item in items {
+            if item.key() == SEQUEL {
+                filled.extend(self.place.sequel());
+                continue;
+            }
             let Some(bounds) = item.get("count_down") else {
                 filled.push(self.fill(item)?);
                 continue;
@@ -184,12 +245,7 @@ impl Filling<'_> {
                 .selector()
                 .filter(|_| place.waypoint.and_then(|it| it.picks.first()).is_some_and(|(_, hosts)| hosts.len() > 1))
                 .cloned(),
-            "step_on_each" => {
-                let mut step = node(place.step?.value.clone());
-                let each = if place.args()?.is_map() { entry("node", scalar("each")) } else { scalar("each") };
-                step.merge(&entry(place.word(), each));
-                Some(step).filter(|step| step.get("as").is_none())
-            }
+            "step_on_each" => on_each(place.step?),
             "count" => self.count.map(scalar),
             "servers_before" => servers(place.waypoint).map(scalar),
             "servers_after" => servers(self.waypoints.last()).map(scalar),

@@ -174,7 +174,8 @@ impl<'a> Splicer<'a> {
             // An item that has gone makes room for the first of the new ones.
             let before = if kept.is_some() { fresh } else { 0 };
             if kept.is_none() && fresh == 0 {
-                self.cut_item(item).filter(|()| !is_flow)?;
+                let is_moved = changed.iter().any(|new| new.digest() == item.digest());
+                self.cut_item(item, is_moved).filter(|()| !is_flow)?;
                 continue;
             }
             let (added, [own, later @ ..]) = rest.split_at(before) else { return None };
@@ -187,17 +188,32 @@ impl<'a> Splicer<'a> {
         self.insert(list, previous, rest)
     }
 
+    /// The comments in that stretch of an item.
+    fn comments(&self, item: &Node, stretch: Range<usize>) -> impl Iterator<Item = &'a str> + use<'a> {
+        let written = item.to_string();
+        let comments = self.text()[stretch].lines().filter_map(|line| Some(line[line.find(" #")? + 1..].trim_end()));
+        comments.filter(move |comment| !written.contains(comment.trim_end_matches(['"', '\'', ' ', '}'])))
+    }
+
     /// Takes out the lines of a block list's item.
-    fn cut_item(&mut self, item: &Node) -> Option<()> {
+    fn cut_item(&mut self, item: &Node, is_moved: bool) -> Option<()> {
         let (dash, end) = (self.dash(item)?, self.end_of_line(self.extent(item)?.end));
         let before = self.text()[..dash].trim_end_matches(' ').strip_suffix('\n')?;
-        self.edits.push((before.trim_end_matches('\r').len()..end, String::new()));
+        let indent = " ".repeat(self.column(dash));
+        let comments =
+            self.comments(item, dash..end).filter(|_| !is_moved).map(|comment| format!("\n{indent}{comment}"));
+        self.edits.push((before.trim_end_matches('\r').len()..end, comments.collect()));
         self.cut.push((item.digest(), &self.text()[dash..end]));
         Some(())
     }
 
     fn replace_item(&mut self, item: &Node, new: &Node, is_flow: bool) -> Option<()> {
         let extent = self.extent(item)?;
+        if let Some(dash) = self.dash(item).filter(|_| !is_flow) {
+            let indent = " ".repeat(self.column(dash));
+            let comments = self.comments(item, extent.clone()).map(|comment| format!("{comment}\n{indent}"));
+            self.edits.push((dash..dash, comments.collect()));
+        }
         let indent = " ".repeat(self.column(extent.start));
         let text = if is_flow { flow(new, self.paths) } else { block_step(new, &indent, self.paths) };
         self.edits.push((extent, text.ok()?));

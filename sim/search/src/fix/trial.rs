@@ -139,7 +139,7 @@ impl<'a> Trial<'a> {
             _ => 1,
         };
         let broken = run.violations.iter().map(|it| &it.invariant).filter(|name| !self.tolerated.contains(*name));
-        broken.map(weight).sum::<u64>() + 8 * u64::from(run.stuck.is_some()) + 8 * u64::from(run.error.is_some())
+        broken.map(weight).sum::<u64>() + 24 * u64::from(run.stuck.is_some()) + 8 * u64::from(run.error.is_some())
     }
 
     fn why(&self, plan: &Variant, run: &Run) -> String {

@@ -15,6 +15,7 @@
   at: [start_of_steps]
   before: [start: $stopped, unseal: $stopped, until: leader]
 - say: Recover the quorum from a peers.json of the surviving nodes, and unseal them
+  risky: true
   at: [start_of_steps, end]
   after:
     - stop: $survivors

@@ -1,6 +1,14 @@
 # The changes that `fix` tries on agents that gossip. docs/fix.md explains the format.
 - { say: "Have the agent leave, and not just stop", at: [stop], verb: leave }
 - { say: Have the agent leave first, at: [destroy, recreate, restart], before: [leave: $node] }
+- say: Have one server at a time leave first, the leader last
+  at: [destroy]
+  instead:
+    - for_each:
+        node: $nodes
+        as: each
+        order: leader_last
+        steps: [{ until: { all: [{ voter: servers }, autopilot_healthy] }, for: 10s }, leave: each, $step_on_each]
 - say: Force the old member to leave
   at: [destroy]
   after: [&failed { until: { not: { member: { node: $node, status: alive, seen_by: any } } } }, force_leave: { node: $node }]
