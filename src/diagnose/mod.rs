@@ -122,9 +122,9 @@ impl<'a> Evidence<'a> {
     /// A line weighs more the fewer failures have it, and more the more often it comes.
     fn weight(&self, kind: usize, count: u32) -> f64 {
         let line = &self.index.lines[kind];
-        let rarity = (1.0 + self.index.failures.len() as f64 / f64::from(line.files.max(1))).ln();
+        let rarity = libm::log(1.0 + self.index.failures.len() as f64 / f64::from(line.files.max(1)));
         let alarm = if line.is_warning && line.is_unusual(count) { ALARM_WEIGHT } else { 1.0 };
-        rarity * alarm * (1.0 + f64::from(count.min(MOST_COUNTED)).ln())
+        rarity * alarm * (1.0 + libm::log(count.min(MOST_COUNTED).into()))
     }
 
     fn telling(&self, failure: &Failure, rivals: &[&Failure], counts: &BTreeMap<usize, u32>) -> Vec<(&'a str, bool)> {

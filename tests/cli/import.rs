@@ -30,6 +30,12 @@ fn a_healthy_cluster_behaves_like_a_booted_one() {
 }
 
 #[test]
+fn a_server_may_be_named_like_a_handle() {
+    let (status, said) = verdict(&saved("consul-1.7.3-healthy").replace("prod-consul-", "c"), "[]");
+    assert_eq!(status, 0, "{said}");
+}
+
+#[test]
 fn after_a_lost_quorum_only_a_recovery_passes() {
     for name in ["consul-1.7.3-replaced", "nomad-1.11.3-quorum"] {
         let recovery = "[wait: 5m, stop: s1, recover_peers: s1, start: s1, until: leader]";

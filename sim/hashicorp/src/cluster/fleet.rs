@@ -63,7 +63,13 @@ impl<P: Product> Fleet<P> {
     pub fn add(&mut self, system: &Clusters<P>, sim: &mut Sim<P>, cluster: ClusterId, role: Role) -> HostId {
         let count =
             self.machines.iter().flatten().filter(|machine| (machine.cluster, machine.role) == (cluster, role)).count();
-        self.add_as(system, sim, cluster, role, &format!("{}{}", system.clusters[cluster.0].series(role), count + 1))
+        let handle = format!("{}{}", system.clusters[cluster.0].series(role), count + 1);
+        let host = self.add_as(system, sim, cluster, role, &handle);
+        // A real node may happen to be named like a handle.
+        if system.clusters[cluster.0].found.iter().any(|found| found.name.as_ref() == Some(&handle)) {
+            sim.hosts_mut().rename(host, None);
+        }
+        host
     }
 
     pub fn reconfigure(&mut self, sim: &mut Sim<P>, host: HostId, layer: &Layer<P::Config>) {
