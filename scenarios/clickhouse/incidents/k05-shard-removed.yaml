@@ -1,7 +1,7 @@
 name: A removed shard stays in Keeper
 description: >-
   Replicas are dropped through the shard's first host, so nothing is dropped when the whole shard goes. The shard's rows
-  go with its volumes. This is the form of #1033; #1936 needs a Replicated database, which is not modelled.
+  go with its volumes. This is the form of #1033.
 source: Altinity/clickhouse-operator#1033
 clickhouse: { operator: 0.25.6, manifest: ../two-replicas.yaml, schema: ../schema.sql }
 steps:
